@@ -1,0 +1,144 @@
+// Package spec is the cluster file: its types, defaults, validation and JSON Schema.
+//
+// The doc comments on the fields are the user's reference manual.
+package spec
+
+import "net/netip"
+
+// APIVersion is the version of the cluster file's format.
+const APIVersion = "slipway.dev/v1"
+
+// Cluster is a cluster file.
+type Cluster struct {
+	// The format's version: slipway.dev/v1.
+	APIVersion string `json:"apiVersion"`
+	// Always Cluster.
+	Kind string `json:"kind"`
+	// The cluster's name, a DNS label. It can't change later.
+	Name string `json:"name"`
+	// What to install.
+	Kubernetes Kubernetes `json:"kubernetes"`
+	// Where clients reach the API. Optional with one control plane.
+	Endpoint Endpoint `json:"endpoint,omitzero"`
+	// The pod and Service networks.
+	Network Network `json:"network,omitzero"`
+	// Versions of the parts below Kubernetes.
+	Components Components `json:"components,omitzero"`
+	// Where the workstation gets release files.
+	Downloads Downloads `json:"downloads,omitzero"`
+	// How machines reach container registries, by the host name that images use. "*" stands for all others.
+	Registries map[string]Registry `json:"registries,omitempty"`
+	// How long to wait before a step fails.
+	Timeouts Timeouts `json:"timeouts,omitzero"`
+
+	Settings
+
+	// Settings that several machines share, by the group's name.
+	Groups map[string]Settings `json:"groups,omitempty"`
+	// The cluster's machines.
+	Machines []Machine `json:"machines"`
+}
+
+// Endpoint is the one address of the API.
+type Endpoint struct {
+	// An IP address or DNS name. Default: the only control plane's own address.
+	Address Host `json:"address,omitzero"`
+	// Only a balancer of your own can use another port. Default: 6443.
+	Port uint16 `json:"port,omitempty"`
+	// What keeps the address on a live control plane.
+	VIP VIP `json:"vip,omitzero"`
+}
+
+// VIP says what holds the API address. A provider's name alone is short for {provider: NAME}.
+type VIP struct {
+	// builtin moves the address between control planes on one layer-2 segment; none leaves it to a balancer of your own.
+	// Default: builtin, or none if endpoint.address is left out.
+	Provider VIPProvider `json:"provider,omitempty"`
+	// The IP address to hold, if endpoint.address is a DNS name. Default: endpoint.address.
+	Address netip.Addr `json:"address,omitzero"`
+	// The interface that holds it. Default: on each machine, the one whose network contains it.
+	Interface string `json:"interface,omitempty"`
+}
+
+// VIPProvider names what holds the API address.
+type VIPProvider string
+
+// The providers of the API address.
+const (
+	VIPBuiltin VIPProvider = "builtin"
+	VIPNone    VIPProvider = "none"
+)
+
+// Network is the cluster's own networks.
+type Network struct {
+	// What connects pods.
+	CNI CNI `json:"cni,omitzero"`
+	// Pod ranges, one for each IP family. Each machine gets a /24 or a /64. Default: 10.244.0.0/16.
+	Pods []netip.Prefix `json:"pods,omitempty"`
+	// Service ranges, of the same families in the same order. Default: 10.96.0.0/12.
+	Services []netip.Prefix `json:"services,omitempty"`
+	// The DNS suffix of Services. Default: cluster.local.
+	Domain string `json:"domain,omitempty"`
+}
+
+// CNI says what connects pods. A provider's name alone is short for {provider: NAME}.
+type CNI struct {
+	// direct routes between machines on one layer-2 segment, and has no NetworkPolicy; none leaves the choice to you.
+	// Default: direct.
+	Provider CNIProvider `json:"provider,omitempty"`
+}
+
+// CNIProvider names a pod network.
+type CNIProvider string
+
+// The pod networks.
+const (
+	CNIDirect CNIProvider = "direct"
+	CNINone   CNIProvider = "none"
+)
+
+// Components pins the parts below Kubernetes. One that is left out comes from Slipway's table when
+// the cluster is founded, and stays at that version.
+type Components struct {
+	// The version of containerd, 2.0.0 or later.
+	Containerd Version `json:"containerd,omitzero"`
+	// The version of runc.
+	Runc Version `json:"runc,omitzero"`
+	// The version of the reference CNI plugins.
+	CNIPlugins Version `json:"cniPlugins,omitzero"`
+}
+
+// Downloads says where release files come from.
+type Downloads struct {
+	// A URL under which upstream's files stand by host and path, as in MIRROR/dl.k8s.io/release/.
+	// Default: upstream itself.
+	Mirror string `json:"mirror,omitempty"`
+}
+
+// Registry says how to reach one container registry.
+type Registry struct {
+	// Tried in order before the registry itself. A URL alone is short for {url: URL}.
+	Mirrors []Mirror `json:"mirrors,omitempty"`
+}
+
+// Mirror is another source of a registry's images.
+type Mirror struct {
+	// An http or https URL. A path is the API's root and includes /v2, as in https://harbor.example.com/v2/k8s.
+	URL string `json:"url"`
+	// A PEM file with the authority that signed the mirror's certificate.
+	CA Path `json:"ca,omitempty"`
+	// Accept any certificate from the mirror.
+	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
+}
+
+// Timeouts bounds each kind of wait.
+type Timeouts struct {
+	// Connecting and logging in to a machine. Default: 15s.
+	SSH Duration `json:"ssh,omitempty"`
+	// Downloading one file and sending it to a machine, pulling one image, or installing packages. Default: 15m.
+	Download Duration `json:"download,omitempty"`
+	// etcd and the API server coming up. Default: 4m.
+	ControlPlane Duration `json:"controlPlane,omitempty"`
+	// A machine joining and becoming Ready, and cluster DNS starting. Default: 4m.
+	Node Duration `json:"node,omitempty"`
+}

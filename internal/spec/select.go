@@ -1,0 +1,53 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// ControlPlanes gives the control planes, in the order of the file.
+func (c *Cluster) ControlPlanes() []Machine {
+	return c.where(func(m *Machine) bool { return m.Role == ControlPlane })
+}
+
+// Workers gives the workers, in the order of the file.
+func (c *Cluster) Workers() []Machine {
+	return c.where(func(m *Machine) bool { return m.Role == Worker })
+}
+
+// Select gives the machines that have one of the names or are in a group that does, each once and
+// in the order of the file. No names select no machines.
+func (c *Cluster) Select(names []string) ([]Machine, error) {
+	known := make([]string, 0, len(c.Machines)+len(c.Groups))
+	for i := range c.Machines {
+		known = append(known, c.Machines[i].Name)
+	}
+	known = append(known, slices.Sorted(maps.Keys(c.Groups))...)
+	wanted := make(map[string]bool, len(known))
+	for _, name := range known {
+		wanted[name] = false
+	}
+	var errs []error
+	for _, name := range names {
+		if _, ok := wanted[name]; !ok {
+			errs = append(errs, fmt.Errorf("no machine or group is named %q; %s", name, choose(name, known)))
+		}
+		wanted[name] = true
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return c.where(func(m *Machine) bool { return wanted[m.Name] || wanted[m.Group] }), nil
+}
+
+func (c *Cluster) where(keep func(*Machine) bool) []Machine {
+	var machines []Machine
+	for i := range c.Machines {
+		if keep(&c.Machines[i]) {
+			machines = append(machines, c.Machines[i])
+		}
+	}
+	return machines
+}
