@@ -38,7 +38,8 @@ func (t *Terminal) draw(next frame) {
 	var b strings.Builder
 	b.WriteString(t.frame.top(width))
 	for _, line := range next {
-		b.WriteString(line + ansi.EraseLineRight + "\n")
+		// If only its end is erased, tmux keeps a line's old length and wraps that on a resize.
+		b.WriteString(ansi.EraseEntireLine + line + "\n")
 	}
 	fmt.Fprint(t.out, b.String(), ansi.EraseScreenBelow)
 	t.frame = next
