@@ -1,0 +1,67 @@
+PREFIX  ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+ARCH     = $(shell go env GOARCH)
+
+# The lab builds its parts with these settings too, so that both share compiled packages.
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
+NODES    = bin/slipway-node-linux-amd64 bin/slipway-node-linux-arm64
+
+# The lab is made of Linux namespaces, and compiles nowhere else.
+MODULES = . $(if $(filter Linux,$(shell uname -s)),lab)
+
+# Programs are phony because go build knows best what is out of date.
+.PHONY: build install lab lab-deps test lint e2e e2e-full e2e-lab bench demo demo-down clean \
+	bin/slipway bin/slipway-lab $(NODES)
+
+build: bin/slipway $(NODES)
+
+bin/slipway:
+	$(GO_BUILD) -o $@ ./cmd/slipway
+
+$(NODES): bin/slipway-node-linux-%:
+	GOOS=linux GOARCH=$* $(GO_BUILD) -o $@ ./cmd/slipway-node
+
+bin/slipway-lab:
+	cd lab && $(GO_BUILD) -o ../$@ ./cmd/slipway-lab
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/libexec/slipway"
+	install -m 755 bin/slipway "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $(NODES) "$(DESTDIR)$(PREFIX)/libexec/slipway"
+
+lab-deps:
+	scripts/lab-deps
+
+# The lab's parts come before the product, so that their downloads overlap a compile.
+lab: lab-deps
+	@$(MAKE) --no-print-directory bin/slipway-lab
+	bin/slipway-lab prepare
+	@$(MAKE) --no-print-directory bin/slipway bin/slipway-node-linux-$(ARCH)
+
+test:
+	for module in $(MODULES); do (cd $$module && go test ./...) || exit; done
+
+lint:
+	for module in $(MODULES); do (cd $$module && golangci-lint run --build-tags e2e && go vet -tags e2e ./...) || exit; done
+	GOOS=darwin go vet ./...
+
+e2e: lab e2e-lab
+	go test -tags e2e -count=1 -timeout 30m -v -short ./e2e
+
+e2e-full: lab e2e-lab
+	go test -tags e2e -count=1 -timeout 120m -v ./e2e
+
+e2e-lab: lab
+	cd lab && go test -tags e2e -count=1 -timeout 15m -v ./cmd/slipway-lab
+
+bench: lab
+	go run ./e2e/bench $(BENCH)
+
+demo:
+	@scripts/demo
+
+demo-down:
+	@scripts/demo down
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"slipway.dev/slipway/lab/internal/cache"
+	"slipway.dev/slipway/lab/internal/lab"
+	"slipway.dev/slipway/lab/internal/parts"
+)
+
+func requestFlags(cmd *cobra.Command, r *parts.Request) {
+	cmd.Flags().StringSliceVar(&r.Suites, "os", parts.Suites[:1], fmt.Sprint("Debian suites, dealt in turn over the hosts: ", parts.Suites))
+	cmd.Flags().StringVar(&r.Kubernetes, "kubernetes", parts.KubernetesVersions[0], fmt.Sprint("Kubernetes version: ", parts.KubernetesVersions))
+}
+
+func prepareCommand() *cobra.Command {
+	var request parts.Request
+	cmd := &cobra.Command{
+		Use:   "prepare",
+		Short: "Build and cache what a lab needs; up does this too",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := cache.Open(cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			_, err = parts.Prepare(cmd.Context(), c, request)
+			return err
+		},
+	}
+	requestFlags(cmd, &request)
+	return cmd
+}
+
+func upCommand() *cobra.Command {
+	var options lab.Options
+	cmd := &cobra.Command{
+		Use:   "up DIR",
+		Short: "Start a lab, and write DIR/cluster.yaml for it",
+		Args:  arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := cache.Open(cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			l, err := lab.Up(cmd.Context(), c, args[0], options)
+			if err != nil {
+				return err
+			}
+			for _, h := range l.Hosts {
+				cmd.Printf("%-4s %s  %-9s %s\n", h.Name, h.Station.IPv4(), h.Suite, h.Interface)
+			}
+			cmd.Println("The hosts are up. Their cluster file is", filepath.Join(args[0], "cluster.yaml"))
+			return nil
+		},
+	}
+	cmd.Flags().IntVar(&options.ControlPlanes, "control-planes", 3, "how many hosts named cp1, cp2...")
+	cmd.Flags().IntVar(&options.Workers, "workers", 1, "how many hosts named w1, w2...")
+	requestFlags(cmd, &options.Request)
+	return cmd
+}
+
+func downCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "down DIR",
+		Short: "Stop a lab and remove its files",
+		Args:  arguments(1, 1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Down(cmd.Context(), args[0]) },
+	}
+}

@@ -1,0 +1,54 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// The contents of a disk's folder.
+const (
+	lowerDir = "tree"  // a link to the suite's tree, which all hosts share
+	upperDir = "upper" // what the host has changed of it
+	varDir   = "var"   // plain, because containerd's overlays cannot sit on an overlay
+	uuidFile = "product_uuid"
+)
+
+// Disk is the folder that holds all that a host keeps across a power cut.
+type Disk string
+
+func (d Disk) path(name ...string) string {
+	return filepath.Join(append([]string{string(d)}, name...)...)
+}
+
+// Install erases the disk, which must not be in use, and puts a new system with a new identity on it.
+func (d Disk) Install(h Host, tree string, access Access) error {
+	next := d + ".new"
+	if err := errors.Join(os.RemoveAll(string(d)), os.RemoveAll(string(next))); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(next.path(upperDir), 0o755); err != nil {
+		return err
+	}
+	if err := os.Symlink(tree, next.path(lowerDir)); err != nil {
+		return err
+	}
+	if out, err := exec.Command("cp", "--archive", filepath.Join(tree, "var"), next.path(varDir)).CombinedOutput(); err != nil {
+		return fmt.Errorf("copy /var: %w: %s", err, out)
+	}
+	if err := errors.Join(next.writeSettings(h), next.writeIdentity(), next.writeAccess(access)); err != nil {
+		return err
+	}
+	return os.Rename(string(next), string(d))
+}
+
+// write puts a file on the host's root file system.
+func (d Disk) write(name, content string, mode os.FileMode) error {
+	path := d.path(upperDir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(content), mode)
+}

@@ -1,0 +1,20 @@
+// Command pause holds a pod's namespaces open until it is told to stop.
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	// kubeadm's upgrade check runs "/pause -v" as a Job and waits for it to end.
+	if len(os.Args) > 1 {
+		return
+	}
+	// With SIGCHLD ignored, the kernel reaps the orphans of a shared PID namespace.
+	signal.Ignore(syscall.SIGCHLD)
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
+	<-stop
+}

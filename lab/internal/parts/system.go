@@ -1,0 +1,95 @@
+package parts
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"slipway.dev/slipway/lab/internal/cache"
+)
+
+// hostPackages make a bare server. Nothing of Kubernetes or containerd belongs here.
+var hostPackages = []string{
+	"systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "iproute2", "iptables", "nftables", "conntrack",
+	"kmod", "mount", "procps", "netbase", "iputils-ping", "curl", "tar", "gzip", "libseccomp2",
+}
+
+// systemHooks run outside the new tree, whose path is $1, once its packages are installed.
+var systemHooks = []string{
+	`chroot "$1" useradd --create-home --shell /bin/bash --password '*' lab`,
+	`chroot "$1" useradd --create-home --shell /bin/bash --password '*' --groups sudo guarded`,
+	`cd "$DEBS" && APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" apt-get download hello nftables libnftables1 conntrack iptables busybox-static`,
+	`dpkg-deb --extract "$DEBS"/busybox-static_*.deb "$1/../busybox"`,
+	`rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/apt/sources.list.d/*`,
+}
+
+// buildSystem makes a Debian suite's part: the tree in root/, busybox unpacked in busybox/, and an apt repository.
+func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, error) {
+	args := []string{
+		"--mode=root", "--variant=minbase", "--include=" + strings.Join(hostPackages, ","),
+		"--dpkgopt=force-unsafe-io",
+		"--dpkgopt=path-exclude=/usr/share/doc/*",
+		"--dpkgopt=path-exclude=/usr/share/locale/*",
+		`--aptopt=APT::Sandbox::User "root"`, // _apt cannot reach a cache under root's home
+	}
+	if suite == "bookworm" {
+		args = append(args, "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr")
+	}
+	for _, hook := range systemHooks {
+		args = append(args, "--customize-hook="+hook)
+	}
+	args = append(args, suite)
+
+	return c.Get(ctx, "debian-"+suite, args, func(job cache.Job) error {
+		if os.Geteuid() != 0 {
+			return errors.New("making a host's file system needs root")
+		}
+		repository := filepath.Join(job.Out, mirrorDir, "debian")
+		if err := os.MkdirAll(filepath.Join(repository, suite), 0o755); err != nil {
+			return err
+		}
+		// In namespaces of its own, an interrupted mmdebstrap leaves no process and no mount in the tree.
+		cmd := command(ctx, "unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "mmdebstrap")
+		cmd.Args = append(append(cmd.Args, args...), filepath.Join(job.Out, "root"))
+		cmd.Env = append(os.Environ(), "DEBS="+filepath.Join(repository, suite))
+		if err := run(cmd); err != nil {
+			return err
+		}
+		return indexPackages(ctx, repository, suite)
+	})
+}
+
+// indexPackages makes a flat apt repository of the packages in a suite's folder.
+// See https://wiki.debian.org/DebianRepository/Format#Flat_Repository_Format.
+func indexPackages(ctx context.Context, repository, suite string) error {
+	dir := filepath.Join(repository, suite)
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	var index []byte
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name())
+		control, err := output(command(ctx, "dpkg-deb", "--field", path))
+		if err != nil {
+			return err
+		}
+		deb, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		index = fmt.Appendf(index, "%sFilename: %s/%s\nSize: %d\nSHA256: %x\n\n",
+			control, suite, file.Name(), len(deb), sha256.Sum256(deb))
+	}
+	release := fmt.Appendf(nil, "Date: %s\nSHA256:\n %x %d Packages\n",
+		time.Now().UTC().Format(time.RFC1123), sha256.Sum256(index), len(index))
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "Packages"), index, 0o644),
+		os.WriteFile(filepath.Join(dir, "Release"), release, 0o644),
+	)
+}
