@@ -1,0 +1,99 @@
+package artifact
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+const progressEvery = 100 * time.Millisecond
+
+// flight is the work for one Ref, shared by all who ask for it.
+type flight struct {
+	waiters  int // guarded by Cache.mu
+	cancel   context.CancelFunc
+	position atomic.Pointer[position] // nil unless a download has begun
+
+	finished chan struct{} // closed once file and err are set
+	file     File
+	err      error
+}
+
+type position struct{ done, total int64 }
+
+// join returns r's flight, and starts it if there is none. A flight that
+// succeeded stays for the rest of the run; one that failed is tried anew.
+func (c *Cache) join(ctx context.Context, r Ref) (f *flight, verified bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f = c.flights[r]
+	over := f != nil && f.over()
+	if over && f.err == nil {
+		return f, true
+	}
+	if f == nil || over {
+		// The first caller may give up while others still wait.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		f = &flight{cancel: cancel, finished: make(chan struct{})}
+		if c.flights == nil {
+			c.flights = map[Ref]*flight{}
+		}
+		c.flights[r] = f
+		go func() {
+			defer close(f.finished)
+			defer cancel()
+			f.file, f.err = c.obtain(ctx, r, func(done, total int64) {
+				f.position.Store(&position{done, total})
+			})
+		}()
+	}
+	f.waiters++
+	return f, false
+}
+
+// leave stops a flight that nobody waits for any more.
+func (c *Cache) leave(r Ref, f *flight) {
+	c.mu.Lock()
+	f.waiters--
+	abandoned := f.waiters == 0 && !f.over()
+	if abandoned {
+		delete(c.flights, r)
+	}
+	c.mu.Unlock()
+	if abandoned {
+		f.cancel()
+		<-f.finished // the process may be about to exit: let the partial file go first
+	}
+}
+
+func (f *flight) over() bool {
+	select {
+	case <-f.finished:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *flight) wait(ctx context.Context, progress func(done, total int64)) (File, error) {
+	var shown *position
+	show := func() {
+		if now := f.position.Load(); now != shown && progress != nil {
+			shown = now
+			progress(now.done, now.total)
+		}
+	}
+	tick := time.NewTicker(progressEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			show()
+		case <-f.finished:
+			show()
+			return f.file, f.err
+		case <-ctx.Done():
+			return File{}, ctx.Err()
+		}
+	}
+}
