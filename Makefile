@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 ARCH     = $(shell go env GOARCH)
 
 # The lab builds its parts with these settings too, so that both share compiled packages.
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
 NODES    = bin/slipway-node-linux-amd64 bin/slipway-node-linux-arm64
 
 # The lab is made of Linux namespaces, and compiles nowhere else.

@@ -45,7 +45,7 @@ func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, err
 	}
 	args = append(args, suite)
 
-	return c.Get(ctx, "debian-"+suite, args, func(job cache.Job) error {
+	return c.Get(ctx, "debian-"+suite, []any{args, releaseFormat}, func(job cache.Job) error {
 		if os.Geteuid() != 0 {
 			return errors.New("making a host's file system needs root")
 		}
@@ -63,6 +63,8 @@ func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, err
 		return indexPackages(ctx, repository, suite)
 	})
 }
+
+const releaseFormat = "Suite: %s\nDate: %s\nSHA256:\n %x %d Packages\n"
 
 // indexPackages makes a flat apt repository of the packages in a suite's folder.
 // See https://wiki.debian.org/DebianRepository/Format#Flat_Repository_Format.
@@ -86,8 +88,7 @@ func indexPackages(ctx context.Context, repository, suite string) error {
 		index = fmt.Appendf(index, "%sFilename: %s/%s\nSize: %d\nSHA256: %x\n\n",
 			control, suite, file.Name(), len(deb), sha256.Sum256(deb))
 	}
-	release := fmt.Appendf(nil, "Date: %s\nSHA256:\n %x %d Packages\n",
-		time.Now().UTC().Format(time.RFC1123), sha256.Sum256(index), len(index))
+	release := fmt.Appendf(nil, releaseFormat, suite, time.Now().UTC().Format(time.RFC1123), sha256.Sum256(index), len(index))
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, "Packages"), index, 0o644),
 		os.WriteFile(filepath.Join(dir, "Release"), release, 0o644),
