@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -37,8 +38,16 @@ func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, err
 		"--dpkgopt=path-exclude=/usr/share/locale/*",
 		`--aptopt=APT::Sandbox::User "root"`, // _apt cannot reach a cache under root's home
 	}
+	var newer string
 	if suite == "bookworm" {
-		args = append(args, "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr")
+		// conda-forge's runc needs libseccomp 2.6, so this tree borrows trixie's.
+		trixie, err := buildSystem(ctx, c, "trixie")
+		if err != nil {
+			return "", err
+		}
+		newer = filepath.Join(trixie, "root")
+		args = append(args, "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr",
+			fmt.Sprintf(`--customize-hook=cp -a "$NEWER"/%[1]s/libseccomp.so.2* "$1"/%[1]s`, platforms[runtime.GOARCH].libraries))
 	}
 	for _, hook := range systemHooks {
 		args = append(args, "--customize-hook="+hook)
@@ -56,7 +65,7 @@ func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, err
 		// In namespaces of its own, an interrupted mmdebstrap leaves no process and no mount in the tree.
 		cmd := command(ctx, "unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "mmdebstrap")
 		cmd.Args = append(append(cmd.Args, args...), filepath.Join(job.Out, "root"))
-		cmd.Env = append(os.Environ(), "DEBS="+filepath.Join(repository, suite))
+		cmd.Env = append(os.Environ(), "DEBS="+filepath.Join(repository, suite), "NEWER="+newer)
 		if err := run(cmd); err != nil {
 			return err
 		}
