@@ -99,8 +99,9 @@ func (c *connection) attempt(ctx context.Context) (conn *Conn, again bool, err e
 	case dl.Err() != nil:
 		return nil, false, &UnreachableError{h.address(), context.Cause(dl)}
 	case hostKey == nil:
-		// After a pin mismatch, some servers hang up rather than say that they have no more keys.
-		return nil, false, cmp.Or[error](c.check.mismatch, &UnreachableError{h.address(), cmp.Or(lost, err)})
+		return nil, false, &UnreachableError{h.address(), cmp.Or(lost, err)}
+	case l.abort != nil:
+		return nil, false, l.failure(l.abort)
 	case lost != nil && dl.timePaused() > longWait && c.redials < 2:
 		// The answers about the host key and the passphrase are remembered.
 		c.redials++

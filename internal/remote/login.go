@@ -23,9 +23,9 @@ type login struct {
 	keys      []identity // still to offer
 	passwords *passwords
 
-	challenges int  // keyboard-interactive attempts
-	asked      bool // the last of them had a question
-	abort      error
+	challenges int   // keyboard-interactive attempts
+	asked      bool  // the last of them had a question
+	abort      error // why we gave up
 
 	allowed, tried, notes []string // for the error message
 }
@@ -67,8 +67,9 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		return ssh.KeyboardInteractive(l.challenge), nil
 	}
 	if slices.Contains(l.allowed, "password") {
-		password, err := l.password()
-		return ssh.Password(password), err
+		var password string
+		password, l.abort = l.password()
+		return ssh.Password(password), l.abort
 	}
 	return nil, errRefused
 }

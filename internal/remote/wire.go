@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,9 +60,12 @@ func (w *wire) failure() error {
 // lostBy says why the wire broke, if that is all that err reports.
 func (w *wire) lostBy(err error) error {
 	cause := w.failure()
+	if cause == nil || errors.Is(cause, net.ErrClosed) || errors.Is(cause, io.ErrClosedPipe) {
+		cause = errHungUp // a failed write made x/crypto/ssh close the wire
+	}
 	for _, symptom := range []error{cause, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, net.ErrClosed, syscall.EPIPE, syscall.ECONNRESET} {
 		if errors.Is(err, symptom) {
-			return cmp.Or(cause, errHungUp)
+			return cause
 		}
 	}
 	return nil
@@ -113,7 +115,7 @@ func startProxy(command string) (*wire, error) {
 		return nil, fmt.Errorf("start ProxyCommand: %w", err)
 	}
 	return bridge(stdout, stdin, func() error {
-		stop()
+		time.AfterFunc(time.Second, stop) // until then, it may say what went wrong
 		_ = cmd.Wait()
 		return withOutput("ProxyCommand ended", stderr.String())
 	}, stop), nil
