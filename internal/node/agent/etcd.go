@@ -1,0 +1,172 @@
+//go:build linux
+
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/pki"
+)
+
+// localTimeout is long enough for a busy machine, and for etcd to elect a leader.
+const localTimeout = 4 * time.Second
+
+// etcdCall uses etcd's JSON gateway: https://etcd.io/docs/v3.6/dev-guide/api_grpc_gateway/
+func (a *agent) etcdCall(ctx context.Context, method string, request, response any) error {
+	transport, err := a.local.transport(pki.EtcdCA, "localhost")
+	if err != nil {
+		return err
+	}
+	e, err := a.ledger.Read()
+	if err != nil {
+		return err
+	}
+	// kubeadm has etcd listen on the loopback address of the node's first IP family.
+	host := "127.0.0.1"
+	if len(e.Member.NodeIPs) > 0 && e.Member.NodeIPs[0].Is6() {
+		host = "[::1]"
+	}
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, localTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("https://%s:%d/v3/%s", host, op.EtcdClientPort, method), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	resp, err := (&http.Client{Transport: transport}).Do(req)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("etcd gave no answer within %s", localTimeout)
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		var failure struct{ Message string }
+		_ = json.NewDecoder(resp.Body).Decode(&failure)
+		return errors.New(cmp.Or(failure.Message, "etcd: "+resp.Status))
+	}
+	return json.NewDecoder(resp.Body).Decode(response)
+}
+
+type etcdMemberID struct {
+	ID uint64 `json:"ID,string"`
+}
+
+// etcdMembers with linearizable set succeeds only on a voter that has a quorum.
+func (a *agent) etcdMembers(ctx context.Context, linearizable bool) ([]op.EtcdMember, error) {
+	var list struct {
+		Members []struct {
+			etcdMemberID
+			Name                 string
+			PeerURLs, ClientURLs []string
+			IsLearner            bool
+		}
+	}
+	request := struct {
+		Linearizable bool `json:"linearizable"`
+	}{linearizable}
+	if err := a.etcdCall(ctx, "cluster/member/list", request, &list); err != nil {
+		return nil, err
+	}
+	var members []op.EtcdMember
+	for _, m := range list.Members {
+		member := op.EtcdMember{ID: m.ID, Name: m.Name, Learner: m.IsLearner, Started: len(m.ClientURLs) > 0}
+		if len(m.PeerURLs) > 0 {
+			member.PeerURL = m.PeerURLs[0]
+		}
+		members = append(members, member)
+	}
+	return members, nil
+}
+
+func (a *agent) etcdStatus(ctx context.Context, _ op.EtcdStatus) (op.Etcd, error) {
+	var e op.Etcd
+	if err := a.askEtcd(ctx, &e); err != nil {
+		e.Problem = err.Error()
+	}
+	return e, nil
+}
+
+func (a *agent) askEtcd(ctx context.Context, e *op.Etcd) (err error) {
+	var status struct {
+		Header struct {
+			MemberID uint64 `json:"member_id,string"`
+		}
+		Version   string
+		Leader    uint64 `json:"leader,string"`
+		IsLearner bool
+	}
+	if err := a.etcdCall(ctx, "maintenance/status", struct{}{}, &status); err != nil {
+		return err
+	}
+	e.Self, e.Leader, e.Version = status.Header.MemberID, status.Leader == status.Header.MemberID, status.Version
+	switch {
+	case status.IsLearner:
+		return errors.New("it is still a learner")
+	case status.Leader == 0:
+		e.Members, _ = a.etcdMembers(ctx, false)
+		return errors.New("it has no leader")
+	}
+	e.Members, err = a.etcdMembers(ctx, true)
+	return err
+}
+
+// findMember returns the zero member if none matches.
+func (a *agent) findMember(ctx context.Context, match func(op.EtcdMember) bool) (op.EtcdMember, error) {
+	members, err := a.etcdMembers(ctx, true)
+	if i := slices.IndexFunc(members, match); i >= 0 {
+		return members[i], nil
+	}
+	return op.EtcdMember{}, err
+}
+
+func (a *agent) addLearner(ctx context.Context, r op.AddLearner) error {
+	if m, err := a.findMember(ctx, func(m op.EtcdMember) bool { return m.PeerURL == r.PeerURL }); err != nil || m.ID != 0 {
+		return err
+	}
+	request := struct {
+		PeerURLs  []string `json:"peerURLs"`
+		IsLearner bool     `json:"isLearner"`
+	}{[]string{r.PeerURL}, true}
+	return a.etcdCall(ctx, "cluster/member/add", request, &struct{}{})
+}
+
+func (a *agent) promote(ctx context.Context, r op.Promote) error {
+	m, err := a.findMember(ctx, func(m op.EtcdMember) bool { return m.PeerURL == r.PeerURL })
+	switch {
+	case err != nil:
+		return err
+	case m.ID == 0:
+		return fmt.Errorf("etcd has no member at %s", r.PeerURL)
+	case !m.Learner:
+		return nil
+	case !m.Started:
+		// A voter that does not run would count against the quorum.
+		return errors.New("the learner has not started yet")
+	}
+	return a.etcdCall(ctx, "cluster/member/promote", etcdMemberID{m.ID}, &struct{}{})
+}
+
+func (a *agent) removeMember(ctx context.Context, r op.RemoveMember) error {
+	if m, err := a.findMember(ctx, func(m op.EtcdMember) bool { return m.ID == r.ID }); err != nil || m.ID == 0 {
+		return err
+	}
+	return a.etcdCall(ctx, "cluster/member/remove", etcdMemberID{r.ID}, &struct{}{})
+}

@@ -1,0 +1,170 @@
+// Package ledger is a machine's record of all that Slipway did to it. An entry is on disk before
+// the change that it describes, so reset can undo a run that was cut off anywhere.
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"slipway.dev/slipway/internal/node/system"
+	"slipway.dev/slipway/internal/op"
+)
+
+const formatVersion = 1
+
+// Entries is the ledger's content.
+type Entries struct {
+	Version int       `json:"version"`
+	Member  op.Member `json:"member"`
+	// Found is what the data folders held before Slipway came.
+	Found []string `json:"found,omitempty"`
+	// Files is by path.
+	Files map[string]File `json:"files,omitempty"`
+	// Dirs are the folders that Slipway made for its files.
+	Dirs []string `json:"dirs,omitempty"`
+	// Parts holds the version of each program or archive, once it is whole.
+	Parts map[string]string `json:"parts,omitempty"`
+	Units []string          `json:"units,omitempty"`
+	// Sysctls is by name.
+	Sysctls  map[string]Sysctl `json:"sysctls,omitempty"`
+	Packages []string          `json:"packages,omitempty"`
+	// Swap means that Slipway turned swap off.
+	Swap bool `json:"swap,omitempty"`
+}
+
+// File is a file that Slipway wrote.
+type File struct {
+	// Replaced means that another file was there, which is kept under SavedName.
+	Replaced bool `json:"replaced,omitempty"`
+	// Part names the part that a program belongs to. Programs are too big to hash on every survey,
+	// so Size and Modified stand in for a digest.
+	Part     string `json:"part,omitempty"`
+	Size     int64  `json:"size,omitempty"`
+	Modified int64  `json:"modified,omitempty"`
+}
+
+// Sysctl is a kernel setting that Slipway changed.
+type Sysctl struct {
+	Was string `json:"was"`
+	Set string `json:"set"`
+}
+
+// Ledger is the ledger in one folder. Only the holder of the machine's lock may change it.
+type Ledger struct {
+	dir string
+	mu  sync.Mutex
+}
+
+// New returns the ledger in dir, which need not exist yet.
+func New(dir string) *Ledger { return &Ledger{dir: dir} }
+
+func (l *Ledger) path() string { return filepath.Join(l.dir, "machine.json") }
+
+// Read returns the entries, which are empty on a machine that Slipway has not touched.
+func (l *Ledger) Read() (Entries, error) {
+	e := Entries{Files: map[string]File{}, Parts: map[string]string{}, Sysctls: map[string]Sysctl{}}
+	data, err := os.ReadFile(l.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return e, nil
+	}
+	if err != nil {
+		return e, err
+	}
+	err = op.Decode(l.path(), data, formatVersion, &e)
+	return e, err
+}
+
+// Update changes the entries and writes them through to the disk.
+func (l *Ledger) Update(change func(*Entries)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e, err := l.Read()
+	if err != nil {
+		return err
+	}
+	change(&e)
+	e.Version = formatVersion
+	data, err := json.MarshalIndent(e, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	return system.WriteFile(l.path(), data, 0o600)
+}
+
+// Record sets the fields of the member that are not zero in m. The first record also notes what
+// dataDirs hold, as that is not Slipway's to delete.
+func (l *Ledger) Record(m op.Member, dataDirs []string) error {
+	return l.Update(func(e *Entries) {
+		if e.Version == 0 {
+			e.Found = contents(dataDirs)
+		}
+		old := &e.Member
+		old.Cluster = cmp.Or(m.Cluster, old.Cluster)
+		old.Machine = cmp.Or(m.Machine, old.Machine)
+		old.ClusterID = cmp.Or(m.ClusterID, old.ClusterID)
+		old.EtcdStarted = old.EtcdStarted || m.EtcdStarted
+		old.Joined = old.Joined || m.Joined
+		old.Resetting = old.Resetting || m.Resetting
+		if m.NodeIPs != nil {
+			old.NodeIPs = m.NodeIPs
+		}
+		if m.Settings != nil {
+			old.Settings = m.Settings
+		}
+	})
+}
+
+// contents lists the entries of dirs, but for empty folders: those hold nothing of the user's, and
+// keeping one would keep all that Kubernetes later puts in it.
+func contents(dirs []string) []string {
+	var paths []string
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if entry.IsDir() && entry.Name() != "lost+found" {
+				if inner, err := os.ReadDir(path); err == nil && len(inner) == 0 {
+					continue
+				}
+			}
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Delete removes the ledger's folder, the ledger itself last.
+func (l *Ledger) Delete() error {
+	entries, err := os.ReadDir(l.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if path := filepath.Join(l.dir, entry.Name()); path != l.path() {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(system.RemoveFile(l.path()), system.RemoveFile(l.dir))
+}
+
+// Add appends the items that list lacks.
+func Add(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,105 @@
+package system
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// TempName is where a file is written before it takes its place. It is fixed, so that the next run
+// overwrites what a power cut left, and hidden, so that the kubelet ignores it among static pods.
+func TempName(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".slipway-new")
+}
+
+// Stage writes a file's future content beside it, through to the disk.
+func Stage(path string, content io.Reader, mode fs.FileMode) (err error) {
+	temp := TempName(path)
+	if err := RemoveFile(temp); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, f.Close()); err != nil {
+			_ = os.Remove(temp)
+		}
+	}()
+	if _, err := io.Copy(f, content); err != nil {
+		return err
+	}
+	return errors.Join(f.Chmod(mode), f.Sync())
+}
+
+// Commit puts a staged file in its place.
+func Commit(path string) error {
+	if err := os.Rename(TempName(path), path); err != nil {
+		return err
+	}
+	return sync1(filepath.Dir(path))
+}
+
+// WriteFile replaces a file so that a power cut leaves the old one or the new one, whole.
+func WriteFile(path string, content []byte, mode fs.FileMode) error {
+	if err := Stage(path, bytes.NewReader(content), mode); err != nil {
+		return err
+	}
+	return Commit(path)
+}
+
+// RemoveFile removes a file or an empty folder, if it is there.
+func RemoveFile(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Flush writes a file, or a folder with all in it, through to the disk.
+func Flush(root string) error {
+	return filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && (d.IsDir() || d.Type().IsRegular()) {
+			err = sync1(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+}
+
+func sync1(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// Exists reports whether anything is at path.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// ReadText returns a small file's trimmed text, or "" if it can't be read.
+func ReadText(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+// SysctlPath is the file behind a dotted name. As in sysctl.d, a slash in it stands for a dot.
+func SysctlPath(name string) string {
+	return "/proc/sys/" + strings.NewReplacer(".", "/", "/", ".").Replace(name)
+}
+
+// Within reports whether path is dir or lies below it.
+func Within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}

@@ -1,0 +1,105 @@
+//go:build linux
+
+package teardown
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"slipway.dev/slipway/internal/node/system"
+	"slipway.dev/slipway/internal/op"
+)
+
+const (
+	podNetns     = "/run/netns/cni-"
+	mountTimeout = 2 * time.Second
+)
+
+// mountPoints comes from the kernel's table, so no mount is touched to learn of it.
+func mountPoints() (map[string]bool, error) {
+	mounts, err := mountinfo.GetMounts(nil)
+	points := map[string]bool{}
+	for _, m := range mounts {
+		points[m.Mountpoint] = true
+	}
+	return points, err
+}
+
+// unmountAll detaches what the kubelet and containerd mounted. Any other mount is the user's, and
+// stays. So does one that can't be detached: the sweep goes around it.
+func unmountAll(ctx context.Context) error {
+	var prefixes []string
+	for _, dir := range []string{op.KubeletDir + "/pods", op.KubeletDir + "/plugins", "/run/containerd", "/var/lib/containerd/tmpmounts"} {
+		parent, err := resolve(filepath.Dir(dir))
+		if err == nil {
+			prefixes = append(prefixes, filepath.Join(parent, filepath.Base(dir))+"/")
+		}
+	}
+	if err := unmountBelow(ctx, append(prefixes, podNetns)); err != nil {
+		return err
+	}
+	files, _ := filepath.Glob(podNetns + "*")
+	for _, file := range files {
+		_ = os.Remove(file)
+	}
+	return nil
+}
+
+func unmountBelow(ctx context.Context, prefixes []string) error {
+	failed := map[string]bool{}
+	// Mounts can be stacked, and each round uncovers the next.
+	for range 32 {
+		points, err := mountPoints()
+		if err != nil {
+			return err
+		}
+		var done []string
+		for _, point := range slices.Sorted(maps.Keys(points)) {
+			ours := slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(point, p) })
+			if !ours || failed[point] || slices.ContainsFunc(done, func(d string) bool { return system.Within(point, d) }) {
+				continue
+			}
+			done = append(done, point)
+			if err := detach(point); err != nil {
+				failed[point] = true
+				op.Log(ctx, fmt.Sprintf("unmount %s: %v", point, err))
+			}
+		}
+		if len(done) == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// detach is lazy, which never waits for a server. MNT_FORCE would also cut off the machine's own
+// mounts of the same file system.
+func detach(point string) error {
+	// Without this, unmounting a bind mount's children would unmount the originals too.
+	err := system.Bounded(mountTimeout, func() error { return unix.Mount("", point, "", unix.MS_REC|unix.MS_SLAVE, "") })
+	if err != nil && !errors.Is(err, unix.ENOENT) {
+		if points, _ := mountPoints(); hasChildren(points, point) {
+			return err
+		}
+	}
+	return system.Bounded(mountTimeout, func() error { return unix.Unmount(point, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) })
+}
+
+func hasChildren(points map[string]bool, dir string) bool {
+	for point := range points {
+		if point != dir && system.Within(point, dir) {
+			return true
+		}
+	}
+	return false
+}

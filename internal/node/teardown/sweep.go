@@ -1,0 +1,116 @@
+//go:build linux
+
+package teardown
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"slipway.dev/slipway/internal/node/system"
+)
+
+// sweeper deletes trees. It never enters a mount below the tree's root, follows no link within it,
+// and goes around what must be kept.
+type sweeper struct {
+	mounts map[string]bool
+	keep   []string
+	// kept has a note on each thing that it went around.
+	kept []string
+}
+
+// sweepDataDir empties one of Kubernetes' own folders, even if the user gave it a disk of its own
+// by a mount or a link: all that is on it came from the cluster, or is among what to keep.
+func (s *sweeper) sweepDataDir(dir string) error {
+	resolved, err := resolve(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		s.kept = append(s.kept, dir+", which does not answer")
+		return nil //nolint:nilerr // a dead mount must not stop the reset
+	}
+	for _, path := range slices.Clone(s.keep) {
+		if rest, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rest) {
+			s.keep = append(s.keep, filepath.Join(resolved, rest))
+		}
+	}
+	if s.isKept(resolved) {
+		return nil
+	}
+	if err := s.empty(resolved); err != nil || resolved != dir || s.mounts[dir] {
+		return err
+	}
+	return removeEmptyDir(dir)
+}
+
+// sweepVolume deletes a folder of volume data, unless it is a mount or a link.
+func (s *sweeper) sweepVolume(dir string) error {
+	parent, err := resolve(filepath.Dir(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.remove(filepath.Join(parent, filepath.Base(dir)))
+}
+
+func (s *sweeper) isKept(path string) bool { return slices.Contains(s.keep, path) }
+
+func (s *sweeper) empty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, s.remove(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
+
+func (s *sweeper) remove(path string) error {
+	switch {
+	case s.mounts[path]:
+		s.kept = append(s.kept, path+", which is a mount")
+		return nil
+	case s.isKept(path):
+		return nil
+	}
+	sheltered := hasChildren(s.mounts, path) || slices.ContainsFunc(s.keep, func(k string) bool { return system.Within(k, path) })
+	if !sheltered {
+		return os.RemoveAll(path)
+	}
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return err
+	}
+	if err := s.empty(path); err != nil {
+		return err
+	}
+	return removeEmptyDir(path)
+}
+
+func removeEmptyDir(path string) error {
+	if err := syscall.Rmdir(path); err != nil && !errors.Is(err, syscall.ENOTEMPTY) && !errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "remove", Path: path, Err: err}
+	}
+	return nil
+}
+
+// resolve follows links, and gives up on a folder that does not answer.
+func resolve(dir string) (string, error) {
+	resolved := make(chan string, 1)
+	err := system.Bounded(mountTimeout, func() error {
+		path, err := filepath.EvalSymlinks(dir)
+		resolved <- path
+		if err == nil {
+			// Unlike stat, this is never answered from a cache.
+			err = syscall.Statfs(path, new(syscall.Statfs_t))
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return <-resolved, nil
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+// Package teardown takes all that Slipway added off a machine, with no reboot. Each stage can be
+// repeated, and the ledger goes last, so a reset that was cut off is finished by the next.
+package teardown
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"slipway.dev/slipway/internal/node/ledger"
+	"slipway.dev/slipway/internal/node/system"
+	"slipway.dev/slipway/internal/op"
+)
+
+// Run resets the machine.
+func Run(ctx context.Context, l *ledger.Ledger, r op.Reset) (op.ResetResult, error) {
+	var result op.ResetResult
+	e, err := l.Read()
+	if err != nil || e.Version == 0 {
+		return result, err
+	}
+	// A second try may have no API left to learn from what must be kept.
+	e.Found = ledger.Add(e.Found, r.Keep...)
+	if err := l.Update(func(stored *ledger.Entries) { stored.Member.Resetting, stored.Found = true, e.Found }); err != nil {
+		return result, err
+	}
+
+	if err := stopAll(ctx, e.Units); err != nil {
+		return result, fmt.Errorf("stop Kubernetes: %w", err)
+	}
+	if err := unmountAll(ctx); err != nil {
+		return result, err
+	}
+	if err := clearNetwork(ctx); err != nil {
+		return result, fmt.Errorf("clear the network: %w", err)
+	}
+	if result.Kept, err = removeFiles(ctx, e, r.Delete); err != nil {
+		return result, err
+	}
+	restoreKernel(ctx, e)
+	result.Kept = append(result.Kept, removePackages(ctx, e.Packages)...)
+	if err := system.Run(ctx, "systemctl", "daemon-reload"); err != nil {
+		return result, err
+	}
+	return result, l.Delete()
+}
+
+func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]string, error) {
+	if err := e.UndoFiles(); err != nil {
+		return nil, err
+	}
+	mounts, err := mountPoints()
+	if err != nil {
+		return nil, err
+	}
+	s := sweeper{mounts: mounts, keep: e.Found}
+	for _, dir := range op.DataDirs() {
+		op.Log(ctx, "empty "+dir)
+		err = errors.Join(err, s.sweepDataDir(dir))
+	}
+	for _, dir := range volumes {
+		op.Log(ctx, "delete the volume data in "+dir)
+		err = errors.Join(err, s.sweepVolume(dir))
+	}
+
+	// Deepest first. One that is not empty now holds something of the user's.
+	dirs := slices.Concat(e.Dirs, []string{"/etc/cni", "/opt/cni"})
+	slices.Sort(dirs)
+	for _, dir := range slices.Backward(dirs) {
+		if !mounts[dir] {
+			_ = removeEmptyDir(dir)
+		}
+	}
+	return s.kept, err
+}
+
+// restoreKernel does its best: a setting that stays lasts only until the next boot.
+func restoreKernel(ctx context.Context, e ledger.Entries) {
+	for name, s := range e.Sysctls {
+		path := system.SysctlPath(name)
+		if slices.Equal(strings.Fields(system.ReadText(path)), strings.Fields(s.Set)) {
+			op.Log(ctx, fmt.Sprintf("sysctl %s = %s", name, s.Was))
+			if err := os.WriteFile(path, []byte(s.Was), 0); err != nil {
+				op.Log(ctx, err.Error())
+			}
+		}
+	}
+	if e.Swap {
+		_ = system.Run(ctx, "swapon", "--all")
+	}
+}
+
+// removePackages returns a note on each package that had to stay.
+func removePackages(ctx context.Context, names []string) (kept []string) {
+	if len(names) == 0 {
+		return nil
+	}
+	manager := system.FindPackageManager()
+	present := func() []string {
+		installed, err := manager.Installed(ctx)
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return err == nil && !slices.Contains(installed, name) })
+	}
+	if names = present(); len(names) == 0 || manager.Remove(ctx, names) == nil {
+		return nil
+	}
+	for _, name := range present() {
+		if manager.Remove(ctx, []string{name}) != nil {
+			kept = append(kept, fmt.Sprintf("the package %s, which the package manager would not remove alone", name))
+		}
+	}
+	return kept
+}

@@ -1,0 +1,58 @@
+package op
+
+import "net/netip"
+
+// EtcdStatus asks the machine's own etcd member about itself and its cluster.
+type EtcdStatus struct{ returns[Etcd] }
+
+// Etcd is one member's view.
+type Etcd struct {
+	// Problem is why the member can't serve. It is empty if the member is a voter that has a quorum.
+	Problem string
+	// Self is 0 and Members is empty if the member did not answer.
+	Self    uint64
+	Leader  bool
+	Version string
+	Members []EtcdMember
+}
+
+// EtcdMember is an entry of etcd's member list.
+type EtcdMember struct {
+	ID      uint64
+	Name    string
+	PeerURL string
+	Learner bool
+	// Started means that the member has run at least once.
+	Started bool
+}
+
+// PeerURL is where the etcd member of the machine with this address talks to the others.
+func PeerURL(ip netip.Addr) string {
+	return "https://" + netip.AddrPortFrom(ip, EtcdPeerPort).String()
+}
+
+// SeedEtcd gives a founding member its first data, without letting it talk to any other. The member
+// can then run with initial-cluster-state=existing from its very first start.
+type SeedEtcd struct {
+	returns[Nothing]
+	Image, Token, Name string
+	Members            []EtcdMember
+}
+
+// AddLearner adds a learner through the machine's own member, unless one has that URL already.
+type AddLearner struct {
+	returns[Nothing]
+	PeerURL string
+}
+
+// Promote makes a learner a voter. It fails until the learner has caught up.
+type Promote struct {
+	returns[Nothing]
+	PeerURL string
+}
+
+// RemoveMember removes a member by its ID, if it is still there.
+type RemoveMember struct {
+	returns[Nothing]
+	ID uint64
+}

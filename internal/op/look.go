@@ -1,0 +1,74 @@
+package op
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Read gives the content of small files, by path.
+type Read struct {
+	returns[map[string][]byte]
+	Paths []string
+}
+
+// Logs gives the last lines of a unit's journal or of a pod's log.
+type Logs struct {
+	returns[[]string]
+	Unit string
+	// Pod is the start of a pod's name in kube-system.
+	Pod   string
+	Lines int
+}
+
+// Volumes gives those of the folders that exist and are not empty.
+type Volumes struct {
+	returns[[]string]
+	Paths []string
+}
+
+// Listen accepts connections on TCP ports, in place of the ports that it listened on before.
+type Listen struct {
+	returns[Nothing]
+	Ports []uint16
+}
+
+// Reach tries a TCP connection to each target, and gives the outcomes in the same order.
+type Reach struct {
+	returns[[]Reachability]
+	Targets []netip.AddrPort
+	Timeout time.Duration
+}
+
+// Reachability is how a connection attempt ended.
+type Reachability string
+
+// The outcomes of Reach. Refused is a closed port or a rejecting firewall.
+const (
+	Open     Reachability = "open"
+	Refused  Reachability = "refused"
+	NoAnswer Reachability = "no answer"
+	NoRoute  Reachability = "no route"
+)
+
+// WhoHas asks the segment for an address's owner, and gives its MAC address or "".
+type WhoHas struct {
+	returns[string]
+	Interface string
+	Address   netip.Addr
+}
+
+// Greet opens a TLS connection to host:port and says what answers there. It sends no credentials.
+type Greet struct {
+	returns[Greeting]
+	Address string
+	// CA is the cluster's certificate authority, in PEM.
+	CA []byte
+}
+
+// Greeting is what answered a Greet.
+type Greeting struct {
+	// Problem is why no connection came about.
+	Problem string
+	// Kubernetes means that the certificate is an API server's, and Ours that CA signed it.
+	Kubernetes, Ours bool
+}
