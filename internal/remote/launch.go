@@ -112,6 +112,7 @@ func (l *launch) converse(mark string, prompts <-chan struct{}) error {
 			case "root":
 				l.isRoot = true
 				l.passwords.finish(true)
+				l.stream.forgetSudo()
 				err = l.provide(rest)
 			case "failed":
 				err = withOutput(printable(rest), l.stream.errorOutput())
@@ -223,7 +224,7 @@ func (l *launch) endedEarly() error {
 	}
 	// When sudo refuses a command, it quotes all of it.
 	output, _, _ := strings.Cut(l.stream.errorOutput(), " -c m=")
-	return withOutput(explainSudo(output), output)
+	return withOutput(explainSudo(l.stream.stderr.String()), output)
 }
 
 func (l *launch) output() string {

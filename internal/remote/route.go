@@ -59,7 +59,7 @@ func (d *Dialer) route(ctx context.Context, t Target, depth int) ([]hop, error) 
 		err = errors.New("a host name is missing")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("jump host for %s: %w; the form is [user@]host[:port],...", t.Host, err)
+		return nil, fmt.Errorf("jump host for %s: %w; the form is [user@]host[:port], with commas between hops", t.Host, err)
 	}
 	previous.Jump = jumps[:max(comma, 0)]
 	previous.Config, previous.KnownHosts = t.Config, t.KnownHosts

@@ -31,7 +31,7 @@ type stream struct {
 	exitErr error
 
 	mu     sync.Mutex
-	hidden []string // kept out of errors
+	hidden []string // kept out of errors: sudo's prompt, then the answers to it
 }
 
 // start runs command. Each prompt with marker on standard error signals prompts.
@@ -133,6 +133,15 @@ func (s *stream) hide(secret string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hidden = append(s.hidden, secret)
+}
+
+// forgetSudo drops what sudo printed and was told. The program never sees a
+// password, and hiding one such as "ubuntu" would garble its messages.
+func (s *stream) forgetSudo() {
+	s.stderr.reset()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hidden = s.hidden[:1]
 }
 
 func (s *stream) errorOutput() string { return s.censor(s.stderr.String()) }
