@@ -8,6 +8,9 @@ import "net/netip"
 // APIVersion is the version of the cluster file's format.
 const APIVersion = "slipway.dev/v1"
 
+// Kind is what a cluster file says that it is.
+const Kind = "Cluster"
+
 // Cluster is a cluster file.
 type Cluster struct {
 	// The format's version: slipway.dev/v1.
@@ -37,6 +40,8 @@ type Cluster struct {
 	Groups map[string]Settings `json:"groups,omitempty"`
 	// The cluster's machines.
 	Machines []Machine `json:"machines"`
+
+	warnings []Problem
 }
 
 // Endpoint is the one address of the API.
@@ -73,7 +78,8 @@ const (
 type Network struct {
 	// What connects pods.
 	CNI CNI `json:"cni,omitzero"`
-	// Pod ranges, one for each IP family. Each machine gets a /24 or a /64. Default: 10.244.0.0/16.
+	// Pod ranges, one for each IP family. Each machine gets a /24 or a /64, unless
+	// kubernetes.controllerManager.args sets node-cidr-mask-size. Default: 10.244.0.0/16.
 	Pods []netip.Prefix `json:"pods,omitempty"`
 	// Service ranges, of the same families in the same order. Default: 10.96.0.0/12.
 	Services []netip.Prefix `json:"services,omitempty"`

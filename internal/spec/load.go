@@ -1,0 +1,76 @@
+package spec
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+)
+
+// Limits on a cluster file. They keep a wrong or hostile file from using up the workstation.
+const (
+	// MaxBytes bounds the file's size.
+	MaxBytes = 32 << 20
+	// MaxDepth bounds the nesting of mappings and lists.
+	MaxDepth = 64
+	// MaxValues bounds the keys and values once aliases are expanded, and again the settings that
+	// machines inherit.
+	MaxValues = 4_000_000
+	// MaxExpandedBytes bounds the text once aliases are expanded.
+	MaxExpandedBytes = 256 << 20
+)
+
+// Load reads and checks a cluster file, and fills in its defaults. It needs no network and no
+// secret's value. The error for bad content is of type Errors.
+func Load(path string) (*Cluster, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the cluster file: %w", err)
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the cluster file: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse is Load for content that is already read. name is the file's path: errors show it, and
+// relative paths start from its folder.
+func Parse(name string, data []byte) (*Cluster, error) {
+	dir, err := filepath.Abs(filepath.Dir(name))
+	if err != nil {
+		return nil, fmt.Errorf("find the folder of %s: %w", name, err)
+	}
+	r := newReport(name)
+	root := readDocument(r, data)
+	if root == nil {
+		return nil, Errors(sorted(r.errors))
+	}
+
+	c := new(Cluster)
+	d := decoder{report: r, dir: dir, advice: map[unknownName]advice{}}
+	d.value(root, reflect.ValueOf(c).Elem(), "")
+
+	// Settings are checked before they are inherited, so that a mistake is reported where it stands.
+	checkCluster(r, c)
+	checkKubernetes(r, c)
+	checkSources(r, c)
+	checkAllSettings(r, c)
+	if inherit(r, c) {
+		fillDefaults(c)
+		checkMachines(r, c)
+		checkEndpoint(r, c)
+		checkNetwork(r, c)
+	}
+	if len(r.errors) > 0 {
+		return nil, Errors(sorted(r.errors))
+	}
+	c.warnings = sorted(r.warnings)
+	return c, nil
+}
+
+// Warnings gives what Load allowed but is likely a mistake, in the order of the file.
+func (c *Cluster) Warnings() []Problem { return slices.Clone(c.warnings) }
