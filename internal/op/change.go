@@ -3,6 +3,7 @@ package op
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"io/fs"
 	"time"
@@ -24,6 +25,10 @@ type Holder struct {
 	Since   time.Time `json:"since"`
 	// Finishing means that the run is gone, and the lock lasts until its last operation ends.
 	Finishing bool `json:"finishing,omitempty"`
+}
+
+func (h Holder) String() string {
+	return fmt.Sprintf("slipway %s, run by %s on %s (pid %d) since %s", h.Command, h.User, h.Host, h.PID, h.Since.Format(time.DateTime+" MST"))
 }
 
 // Record sets the fields of the machine's Member that are not zero.

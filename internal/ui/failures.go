@@ -48,3 +48,8 @@ func skippedSteps(r *runState) (byFailure, byInterrupt []*stepState) {
 
 // interruptCause asks the first step: the later ones may only say that they needed it.
 func interruptCause(steps []*stepState) string { return oneLine(steps[0].last.Message) }
+
+// WriteError writes the error that ends a command. It may quote a machine, so it is cleaned too.
+func WriteError(w io.Writer, err error) {
+	fmt.Fprintf(w, "slipway: %s\n", hanging(err.Error(), "  "))
+}

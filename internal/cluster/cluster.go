@@ -1,0 +1,56 @@
+// Package cluster is what each command does.
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/ui"
+)
+
+// ErrReported means that the command failed, and has already said why.
+var ErrReported = errors.New("failed")
+
+// Env is what all commands on a cluster file share.
+type Env struct {
+	// File is the cluster file's path.
+	File     string
+	Terminal *ui.Terminal
+	// Out gets a command's result, and Progress all else.
+	Out, Progress io.Writer
+	// JSON makes the result JSON.
+	JSON bool
+
+	AcceptHostKeys bool
+	// Replace names machines or groups that may differ from what is on record.
+	Replace []string
+	// Yes answers the question before a run.
+	Yes bool
+}
+
+// stateDir holds only logs and host keys, so losing it loses no cluster.
+func (e Env) stateDir(c *spec.Cluster) string {
+	return filepath.Join(filepath.Dir(e.File), ".slipway", c.Name)
+}
+
+func (e Env) writeJSON(v any) error {
+	enc := json.NewEncoder(e.Out)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// names expands machine and group names.
+func names(c *spec.Cluster, given []string) (map[string]bool, error) {
+	set := map[string]bool{}
+	if len(given) == 0 {
+		return set, nil
+	}
+	machines, err := c.Select(given)
+	for _, m := range machines {
+		set[m.Name] = true
+	}
+	return set, err
+}

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"slipway.dev/slipway/internal/artifact"
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/remote"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// fleet is one command's connections to the machines of a cluster file.
+type fleet struct {
+	Env
+	cluster *spec.Cluster
+	replace map[string]bool
+	survey  *survey.Survey
+	dialer  *remote.Dialer
+
+	mu      sync.Mutex
+	closers []io.Closer
+}
+
+// open reads the cluster file. It contacts nothing yet.
+func open(e Env) (*fleet, error) {
+	c, err := spec.Load(e.File)
+	if err != nil {
+		return nil, err
+	}
+	f := &fleet{Env: e, cluster: c, survey: &survey.Survey{}}
+	if f.replace, err = names(c, e.Replace); err != nil {
+		return nil, fmt.Errorf("--replace: %w", err)
+	}
+	f.dialer = &remote.Dialer{
+		AcceptNewKeys: e.AcceptHostKeys,
+		Store:         filepath.Join(e.stateDir(c), "known_hosts"),
+		Timeout:       time.Duration(c.Timeouts.SSH),
+	}
+	if e.Terminal.Interactive() {
+		f.dialer.Prompter = e.Terminal
+	}
+	for _, m := range c.Machines {
+		f.survey.Machines = append(f.survey.Machines, &survey.Machine{Machine: m})
+	}
+	return f, nil
+}
+
+// each works on many machines at once, and says who is keeping us waiting.
+func (f *fleet) each(what string, machines []*survey.Machine, do func(*survey.Machine)) {
+	done, stop := f.Terminal.Pending(what, survey.Names(machines))
+	defer stop()
+	survey.Each(machines, func(m *survey.Machine) {
+		do(m)
+		done(m.Name)
+	})
+}
+
+// connect starts slipway-node on the machines. One that fails has its Err set.
+func (f *fleet) connect(ctx context.Context, machines []*survey.Machine) {
+	f.each("a connection", machines, func(m *survey.Machine) { m.Err = f.dial(ctx, m) })
+}
+
+func (f *fleet) dial(ctx context.Context, m *survey.Machine) error {
+	conn, err := f.dialer.Dial(ctx, target(m.SSH, f.replace[m.Name]))
+	if err != nil {
+		return err
+	}
+	f.closeLater(conn)
+	m.HostKey = conn.HostKey()
+	stream, err := conn.Launch(ctx, remote.Program{
+		Installed: op.NodeProgram, Args: []string{"agent"},
+		File: func(arch string) (string, string, error) {
+			file, err := artifact.NodeProgram(arch)
+			return file.Path, file.SHA256, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	client, err := op.NewClient(ctx, stream)
+	if err != nil {
+		return err
+	}
+	f.closeLater(client)
+	m.Link = client
+	return nil
+}
+
+func target(s spec.SSH, replace bool) remote.Target {
+	secret := func(s spec.Secret) func() (string, error) {
+		if s.IsZero() {
+			return nil
+		}
+		return s.Value
+	}
+	return remote.Target{
+		Host: s.Host, User: s.User, Port: s.Port, Key: string(s.Key),
+		Passphrase: secret(s.Passphrase), Password: secret(s.Password), SudoPassword: secret(s.SudoPassword),
+		Jump: s.Jump, Config: string(s.Config), KnownHosts: string(s.KnownHosts), HostKey: s.HostKey, Replace: replace,
+	}
+}
+
+// look surveys the connected machines, and then the API.
+func (f *fleet) look(ctx context.Context) error {
+	f.each("the survey", f.survey.Reached(), func(m *survey.Machine) { m.Ask(ctx, f.cluster, host.Question(f.cluster, m.Machine)) })
+	_, stop := f.Terminal.Pending("the list of Nodes", []string{"the API"})
+	defer stop()
+	f.survey.AskAPI(ctx, f.cluster.Name)
+	return context.Cause(ctx)
+}
+
+func (f *fleet) closeLater(c io.Closer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closers = append(f.closers, c)
+}
+
+// close ends all connections, which frees the locks. By now an error changes nothing.
+func (f *fleet) close() {
+	for _, c := range slices.Backward(f.closers) {
+		_ = c.Close()
+	}
+	_ = f.dialer.Close()
+}

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"slipway.dev/slipway/internal/distro/kubeadm"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/preflight"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// ResetOptions says what to reset: machines and groups, or the cluster.
+type ResetOptions struct {
+	Names         []string
+	Cluster       string
+	DeleteVolumes bool
+}
+
+// Reset takes Kubernetes off the machines that the user named.
+func Reset(ctx context.Context, e Env, o ResetOptions) error {
+	if (len(o.Names) == 0) == (o.Cluster == "") {
+		return errors.New("name either the machines to reset, or the whole cluster with --cluster NAME")
+	}
+	f, err := open(e)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	whole := o.Cluster != ""
+	if whole && o.Cluster != f.cluster.Name {
+		return fmt.Errorf("--cluster names %q, but %s is the cluster %q", o.Cluster, e.File, f.cluster.Name)
+	}
+	named, err := names(f.cluster, o.Names)
+	if err != nil {
+		return err
+	}
+	targets := f.keep(func(m *survey.Machine) bool { return whole || named[m.Name] })
+
+	f.connect(ctx, f.survey.Machines)
+	if err := f.lock(ctx, "reset"); err != nil {
+		return err
+	}
+	if err := f.look(ctx); err != nil {
+		return err
+	}
+	volumes, err := f.volumes(ctx, targets)
+	if err != nil {
+		return err
+	}
+
+	var mu sync.Mutex
+	var kept []string
+	p := &plan.Plan{Findings: preflight.Reset(f.cluster, f.survey, targets, whole, f.replace)}
+	if !p.Blocked() {
+		p = kubeadm.PlanReset(kubeadm.ResetInput{
+			Cluster: f.cluster.Name, Survey: f.survey, Targets: targets, Whole: whole,
+			Volumes: volumes, DeleteVolumes: o.DeleteVolumes,
+			Kept: func(machine, what string) {
+				mu.Lock()
+				defer mu.Unlock()
+				kept = append(kept, fmt.Sprintf("%s: kept %s", machine, what))
+			},
+		})
+	}
+	err = f.carryOut(ctx, p, "Reset these machines? This can't be undone.")
+	slices.Sort(kept)
+	for _, line := range kept {
+		f.Terminal.Note("%s", line)
+	}
+	return err
+}
+
+// keep narrows the fleet to the control planes and the machines that match, and returns the latter.
+func (f *fleet) keep(match func(*survey.Machine) bool) []*survey.Machine {
+	f.survey.Machines = slices.DeleteFunc(f.survey.Machines, func(m *survey.Machine) bool { return !m.IsControlPlane() && !match(m) })
+	return f.survey.Where(match)
+}
+
+func (f *fleet) volumes(ctx context.Context, targets []*survey.Machine) (map[string][]survey.Volume, error) {
+	pvs, err := f.survey.PersistentVolumes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	volumes := map[string][]survey.Volume{}
+	f.each("the list of volumes", targets, func(m *survey.Machine) {
+		if m.Err != nil {
+			return
+		}
+		var found []survey.Volume
+		found, m.Err = f.survey.Volumes(ctx, m, pvs)
+		mu.Lock()
+		defer mu.Unlock()
+		volumes[m.Name] = found
+	})
+	return volumes, nil
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/ui"
+)
+
+// carryOut shows a plan, asks, and runs that same plan.
+func (f *fleet) carryOut(ctx context.Context, p *plan.Plan, question string) error {
+	ui.WritePlan(f.Progress, p)
+	if err := f.announce(p); err != nil {
+		return err
+	}
+	if p.Blocked() {
+		return errors.New("nothing was changed")
+	}
+	if len(p.Steps) > 0 {
+		if err := errors.Join(f.checkMajority(), context.Cause(ctx)); err != nil {
+			return err
+		}
+		if err := f.confirm(question); err != nil {
+			return err
+		}
+	}
+	// Only now, so that a key which preflight or the user turned down is not trusted next time.
+	if err := f.dialer.SaveKeys(); err != nil {
+		return err
+	}
+	if len(p.Steps) == 0 {
+		return nil
+	}
+
+	options := ui.RunOptions{LogDir: filepath.Join(f.stateDir(f.cluster), "logs")}
+	if f.JSON {
+		options.JSON = f.Out
+	}
+	watcher, err := f.Terminal.Watch(p, options)
+	if err != nil {
+		return err
+	}
+	ctx, stop := f.whileLocked(ctx)
+	defer stop()
+	if err = plan.Run(ctx, p, watcher.Event); errors.Is(err, plan.ErrFailed) {
+		err = ErrReported
+	}
+	if closed := watcher.Close(); closed != nil && err == nil {
+		return closed
+	}
+	return err
+}
+
+// announce starts a stream of JSON events with the plan.
+func (f *fleet) announce(p *plan.Plan) error {
+	if !f.JSON {
+		return nil
+	}
+	return json.NewEncoder(f.Out).Encode(struct {
+		Time time.Time `json:"time"`
+		Type string    `json:"type"`
+		plan.Plan
+	}{time.Now(), "plan", withLists(p)})
+}
+
+// withLists spares scripts a null where a list is empty.
+func withLists(p *plan.Plan) plan.Plan {
+	return plan.Plan{Steps: append([]plan.Step{}, p.Steps...), Findings: append([]plan.Finding{}, p.Findings...)}
+}
+
+func (f *fleet) confirm(question string) error {
+	if f.Yes {
+		return nil
+	}
+	if !f.Terminal.Interactive() {
+		return errors.New("nothing was changed: there is no terminal to ask in, so pass --yes to go ahead")
+	}
+	yes, err := f.Terminal.Confirm(question)
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	if !yes {
+		return errors.New("nothing was changed")
+	}
+	return nil
+}

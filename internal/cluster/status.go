@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// Report is what status says. Its JSON form is a public format.
+type Report struct {
+	Name string `json:"name"`
+	// Healthy means that every machine is a Ready node, and etcd, the API address and the add-ons are whole.
+	Healthy  bool            `json:"healthy"`
+	API      APIReport       `json:"api"`
+	Etcd     EtcdReport      `json:"etcd"`
+	Machines []MachineReport `json:"machines"`
+	Addons   []AddonReport   `json:"addons"`
+	// Drift is the steps that apply would take.
+	Drift    []plan.Step    `json:"drift"`
+	Findings []plan.Finding `json:"findings"`
+}
+
+// APIReport is the state of the API and its address.
+type APIReport struct {
+	Endpoint string           `json:"endpoint"`
+	Ready    bool             `json:"ready"`
+	VIP      spec.VIPProvider `json:"vip"`
+	// Holder is the machine that has the address, with vip: builtin, if it answered.
+	Holder string `json:"holder,omitempty"`
+}
+
+// EtcdReport counts etcd's members.
+type EtcdReport struct {
+	Voters   int `json:"voters"`
+	Healthy  int `json:"healthy"`
+	Learners int `json:"learners"`
+}
+
+// MachineState is how far a machine is.
+type MachineState string
+
+// The states of a machine.
+const (
+	Unreachable MachineState = "unreachable"
+	Bare        MachineState = "bare"
+	Joining     MachineState = "joining"
+	Unknown     MachineState = "unknown"
+	NotReady    MachineState = "not-ready"
+	Ready       MachineState = "ready"
+)
+
+// MachineReport is one machine's state.
+type MachineReport struct {
+	Name       string       `json:"name"`
+	Role       spec.Role    `json:"role"`
+	State      MachineState `json:"state"`
+	Addresses  []netip.Addr `json:"addresses,omitempty"`
+	OS         string       `json:"os,omitempty"`
+	Arch       string       `json:"arch,omitempty"`
+	Kubernetes string       `json:"kubernetes,omitempty"`
+	Containerd string       `json:"containerd,omitempty"`
+	// Etcd is leader, voter or unhealthy, and EtcdProblem why it is the last.
+	Etcd        string `json:"etcd,omitempty"`
+	EtcdProblem string `json:"etcdProblem,omitempty"`
+	// Certificate is the one that expires first.
+	Certificate *op.Expiry `json:"certificate,omitempty"`
+}
+
+// AddonReport counts an add-on's pods.
+type AddonReport struct {
+	Name   string `json:"name"`
+	Ready  int32  `json:"ready"`
+	Wanted int32  `json:"wanted"`
+}
+
+// Status reports on the cluster. It fails only if it can reach no machine.
+func Status(ctx context.Context, e Env) error {
+	f, err := open(e)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	f.connect(ctx, f.survey.Machines)
+	if err := f.look(ctx); err != nil {
+		return err
+	}
+	p, err := f.decide()
+	if err != nil {
+		// A secret that is not at hand keeps only the drift from being known.
+		p = &plan.Plan{Findings: []plan.Finding{{Severity: plan.Warning, Check: "drift", Message: "drift was not checked: " + err.Error()}}}
+	}
+
+	r := newReport(f.cluster, f.survey, withLists(p))
+	if api := f.survey.API; api != nil {
+		r.askAPI(ctx, f.cluster, api.Via.Kube())
+	}
+	r.Healthy = r.healthy()
+	if e.JSON {
+		err = e.writeJSON(r)
+	} else {
+		r.write(e.Out)
+	}
+	if err == nil && len(f.survey.Reached()) == 0 {
+		return ErrReported
+	}
+	return err
+}
+
+func newReport(c *spec.Cluster, s *survey.Survey, p plan.Plan) *Report {
+	r := &Report{
+		Name: c.Name, Addons: []AddonReport{}, Drift: p.Steps, Findings: p.Findings,
+		API: APIReport{Endpoint: survey.HostPort(c.Endpoint), Ready: s.API != nil, VIP: c.Endpoint.VIP.Provider},
+	}
+	var members []op.EtcdMember
+	for _, m := range s.Machines {
+		r.Machines = append(r.Machines, machineReport(m, s))
+		if m.EtcdHealthy() {
+			r.Etcd.Healthy++
+		}
+		if e := m.Facts.Etcd; e != nil && (members == nil || m.EtcdHealthy()) {
+			members = e.Members
+		}
+		if r.API.VIP == spec.VIPBuiltin && m.Has(c.Endpoint.VIP.Address) {
+			r.API.Holder = m.Name
+		}
+	}
+	for _, member := range members {
+		if member.Learner {
+			r.Etcd.Learners++
+		} else {
+			r.Etcd.Voters++
+		}
+	}
+	return r
+}
+
+func machineReport(m *survey.Machine, s *survey.Survey) MachineReport {
+	r := MachineReport{
+		Name: m.Name, Role: m.Role, Addresses: m.Place.NodeIPs, OS: m.Facts.OS, Arch: m.Facts.Arch,
+		Kubernetes: m.Facts.Parts["kubelet"].Version, Containerd: m.Facts.Parts["containerd"].Version, Certificate: m.Facts.Expiry,
+	}
+	switch node := s.Node(m.Name); {
+	case m.Err != nil:
+		r.State, r.Addresses = Unreachable, m.NodeIPs
+	case m.Facts.Member.Cluster == "":
+		r.State = Bare
+	case !m.Facts.Member.Joined:
+		r.State = Joining
+	case s.API == nil:
+		r.State = Unknown
+	case node == nil || survey.NotReady(node) != "":
+		r.State = NotReady
+	default:
+		r.State = Ready
+	}
+	switch e := m.Facts.Etcd; {
+	case e == nil:
+	case e.Problem != "":
+		r.Etcd, r.EtcdProblem = "unhealthy", e.Problem
+	case e.Leader:
+		r.Etcd = "leader"
+	default:
+		r.Etcd = "voter"
+	}
+	return r
+}
+
+// askAPI adds what only the API knows. An add-on that it can't read counts as having no pod ready.
+func (r *Report) askAPI(ctx context.Context, c *spec.Cluster, kube survey.Kube) {
+	dns := AddonReport{Name: "coredns", Wanted: 1}
+	if d, err := kube.Apps.Deployments(metav1.NamespaceSystem).Get(ctx, dns.Name, metav1.GetOptions{}); err == nil {
+		dns.Ready, dns.Wanted = d.Status.ReadyReplicas, d.Status.Replicas
+	}
+	r.Addons = append(r.Addons, dns)
+	if c.Kubernetes.KubeProxy.Mode != spec.ProxyNone {
+		proxy := AddonReport{Name: "kube-proxy", Wanted: int32(len(c.Machines))}
+		if d, err := kube.Apps.DaemonSets(metav1.NamespaceSystem).Get(ctx, proxy.Name, metav1.GetOptions{}); err == nil {
+			proxy.Ready, proxy.Wanted = d.Status.NumberReady, d.Status.DesiredNumberScheduled
+		}
+		r.Addons = append(r.Addons, proxy)
+	}
+}
+
+func (r *Report) healthy() bool {
+	return r.API.Ready && (r.API.VIP != spec.VIPBuiltin || r.API.Holder != "") && r.Etcd.Healthy == r.Etcd.Voters &&
+		!slices.ContainsFunc(r.Machines, func(m MachineReport) bool { return m.State != Ready }) &&
+		!slices.ContainsFunc(r.Addons, func(a AddonReport) bool { return a.Ready < a.Wanted })
+}

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/ui"
+)
+
+func (r *Report) write(w io.Writer) {
+	verdict := "is not healthy"
+	if r.Healthy {
+		verdict = "is healthy"
+	}
+	fmt.Fprintf(w, "The cluster %s %s.\n\n", r.Name, verdict)
+
+	var rows [][]string
+	findings := r.Findings
+	for _, m := range r.Machines {
+		row := []string{m.Name, string(m.Role), "", string(m.State), m.Kubernetes, m.Containerd, m.Etcd, ""}
+		if len(m.Addresses) > 0 {
+			row[2] = m.Addresses[0].String()
+		}
+		if m.Certificate != nil {
+			row[7] = m.Certificate.At.Format(time.DateOnly)
+		}
+		for i := range row {
+			row[i] = cmp.Or(row[i], "-")
+		}
+		rows = append(rows, row)
+		if m.EtcdProblem != "" {
+			findings = append(findings, plan.Finding{Severity: plan.Warning, Machine: m.Name, Message: "its etcd member is unhealthy: " + m.EtcdProblem})
+		}
+	}
+	ui.WriteTable(w, []string{"MACHINE", "ROLE", "ADDRESS", "STATE", "KUBERNETES", "CONTAINERD", "ETCD", "CERTIFICATES UNTIL"}, rows)
+
+	fmt.Fprintf(w, "\nAPI      %s\netcd     %s\n", r.API.text(), r.Etcd.text())
+	var addons []string
+	for _, a := range r.Addons {
+		addons = append(addons, fmt.Sprintf("%s %d/%d", a.Name, a.Ready, a.Wanted))
+	}
+	fmt.Fprintf(w, "Add-ons  %s\nDrift    %s\n", cmp.Or(strings.Join(addons, ", "), "unknown"), r.driftText())
+	if len(findings) > 0 {
+		fmt.Fprintln(w)
+		ui.WriteFindings(w, findings)
+	}
+}
+
+func (a APIReport) text() string {
+	switch {
+	case !a.Ready:
+		return a.Endpoint + "; no API server is ready"
+	case a.VIP != spec.VIPBuiltin:
+		return a.Endpoint
+	}
+	return fmt.Sprintf("%s, held by %s", a.Endpoint, cmp.Or(a.Holder, "none of the machines that answered"))
+}
+
+func (e EtcdReport) text() string {
+	if e.Voters == 0 {
+		return "no member answers"
+	}
+	text := fmt.Sprintf("%d of %d voters healthy", e.Healthy, e.Voters)
+	if e.Learners > 0 {
+		text += fmt.Sprintf(", %d learning", e.Learners)
+	}
+	return text
+}
+
+func (r *Report) driftText() string {
+	for _, f := range r.Findings {
+		if f.Severity == plan.Error || f.Check == "drift" {
+			return "unknown; see below"
+		}
+	}
+	const most = 5
+	if len(r.Drift) > most {
+		return fmt.Sprintf("apply would take %d steps; slipway plan shows them", len(r.Drift))
+	}
+	var lines []string
+	for _, s := range r.Drift {
+		lines = append(lines, fmt.Sprintf("%s: %s (%s)", cmp.Or(s.Machine, "cluster"), s.Title, cmp.Or(strings.Join(s.Changes, ", "), s.Why)))
+	}
+	return cmp.Or(strings.Join(lines, "\n         "), "none")
+}

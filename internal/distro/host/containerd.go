@@ -1,0 +1,126 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// RegistryDir holds a hosts.toml for each registry, which containerd reads anew for every pull.
+const RegistryDir = "/etc/containerd/certs.d"
+
+const containerdConfig = `version = 3
+
+[plugins."io.containerd.cri.v1.images".pinned_images]
+sandbox = %q
+
+[plugins."io.containerd.cri.v1.images".registry]
+config_path = %q
+
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc.options]
+SystemdCgroup = true
+`
+
+// The description carries the version, so that a new one changes the file and restarts the unit.
+const containerdUnit = `[Unit]
+Description=containerd %s
+After=network.target local-fs.target dbus.service
+
+[Service]
+Type=notify
+ExecStart=%s/containerd
+# Pods outlive a restart of containerd.
+KillMode=process
+Delegate=yes
+Restart=always
+RestartSec=2
+OOMScoreAdjust=-999
+LimitNOFILE=1048576
+LimitNPROC=infinity
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func containerdFiles(m spec.Machine, v Versions) ([]op.File, error) {
+	// The user may set any of containerd's keys, so these two are trees and not structs.
+	var config, own map[string]any
+	if err := toml.Unmarshal(fmt.Appendf(nil, containerdConfig, v.PauseImage, RegistryDir), &config); err != nil {
+		return nil, err
+	}
+	if err := toml.Unmarshal([]byte(m.Containerd.Config), &own); err != nil {
+		return nil, fmt.Errorf("containerd.config: %w", err)
+	}
+	mergeTables(config, own)
+	text, err := toml.Marshal(config)
+	return []op.File{
+		Text("/etc/containerd/config.toml", string(text)),
+		Text(UnitPath(op.ContainerdUnit), fmt.Sprintf(containerdUnit, v.Containerd, op.BinDir)),
+	}, err
+}
+
+func mergeTables(base, over map[string]any) {
+	for key, value := range over {
+		inBase, ok1 := base[key].(map[string]any)
+		inOver, ok2 := value.(map[string]any)
+		if ok1 && ok2 {
+			mergeTables(inBase, inOver)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+type mirrorHost struct {
+	Capabilities []string `toml:"capabilities"`
+	CA           string   `toml:"ca,omitempty"`
+	SkipVerify   bool     `toml:"skip_verify,omitempty"`
+	OverridePath bool     `toml:"override_path,omitempty"`
+}
+
+// RegistryFiles is the same for every machine.
+func RegistryFiles(registries map[string]spec.Registry) ([]op.File, error) {
+	var files []op.File
+	for _, name := range slices.Sorted(maps.Keys(registries)) {
+		dir := path.Join(RegistryDir, strings.Replace(name, "*", "_default", 1))
+		// containerd tries the tables in the order of the text, so each is written by itself.
+		var text strings.Builder
+		for i, mirror := range registries[name].Mirrors {
+			u, err := url.Parse(mirror.URL)
+			if err != nil {
+				return nil, err
+			}
+			h := mirrorHost{Capabilities: []string{"pull", "resolve"}, SkipVerify: mirror.InsecureSkipVerify, OverridePath: strings.Trim(u.Path, "/") != ""}
+			if mirror.CA != "" {
+				pem, err := os.ReadFile(string(mirror.CA))
+				if err != nil {
+					return nil, fmt.Errorf("ca of the mirror %s: %w", mirror.URL, err)
+				}
+				h.CA = path.Join(dir, fmt.Sprintf("mirror-%d.crt", i+1))
+				files = append(files, op.File{Path: h.CA, Content: pem, Mode: 0o644})
+			}
+			table, err := toml.Marshal(h)
+			if err != nil {
+				return nil, err
+			}
+			fmt.Fprintf(&text, "\n[host.%q]\n%s", u.String(), table)
+		}
+		if text.Len() > 0 {
+			files = append(files, Text(path.Join(dir, "hosts.toml"), text.String()))
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,178 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway.dev/slipway/internal/artifact"
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// Setup is all that one machine should have before Kubernetes.
+type Setup struct {
+	Versions Versions
+	// Files need no restart when they change. Containerd's do.
+	Files, Containerd []op.File
+}
+
+// NewSetup renders a machine's setup. shared is files that the caller has rendered for many machines.
+func NewSetup(c *spec.Cluster, m *survey.Machine, v Versions, shared []op.File, reveal Reveal) (Setup, error) {
+	own, err := UserFiles(m.Host.Files, reveal)
+	if err != nil {
+		return Setup{}, err
+	}
+	containerd, err := containerdFiles(m.Machine, v)
+	return Setup{Versions: v, Files: slices.Concat(kernelFiles(c, m), shared, own), Containerd: containerd}, err
+}
+
+// Planner adds host steps to a plan.
+type Planner struct {
+	Plan    *plan.Plan
+	Cluster *spec.Cluster
+	Source  Source
+
+	downloads map[artifact.Ref]*download
+	sending   chan struct{}
+	// restarts holds the last restart of each unit on a running machine.
+	restarts map[string]plan.ID
+}
+
+// NewPlanner returns a planner that adds to p.
+func NewPlanner(p *plan.Plan, c *spec.Cluster, source Source) *Planner {
+	const transfersAtOnce = 24
+	return &Planner{Plan: p, Cluster: c, Source: source, sending: make(chan struct{}, transfersAtOnce), restarts: map[string]plan.ID{}}
+}
+
+// Prepared names a machine's host steps. Those that it doesn't need are empty.
+type Prepared struct{ Claim, System, Containerd, CNIPlugins plan.ID }
+
+// Prepare adds the steps that bring a machine to its setup.
+func (p *Planner) Prepare(m *survey.Machine, setup Setup, after plan.ID) Prepared {
+	v := setup.Versions
+	var done Prepared
+	done.Claim = p.claim(m, after)
+	done.System = p.system(m, setup.Files, done.Claim)
+	runtime := p.Install(m, "runtime", "install the container runtime", done.Claim, Part{artifact.Containerd, v.Containerd}, Part{artifact.Runc, v.Runc})
+	done.Containerd = p.Unit(m, op.ContainerdUnit, setup.Containerd, done.Claim, done.System, runtime)
+	done.CNIPlugins = p.Install(m, "cni-plugins", "install the CNI plugins", done.Claim, Part{artifact.CNIPlugins, v.CNIPlugins})
+	return done
+}
+
+// claim comes first, as the record that it starts is what lets reset undo the rest.
+func (p *Planner) claim(m *survey.Machine, after plan.ID) plan.ID {
+	has, want := m.Facts.Member, op.Member{Cluster: p.Cluster.Name, Machine: m.Name, NodeIPs: m.Place.NodeIPs}
+	claimed := has.Cluster == want.Cluster && has.Machine == want.Machine && slices.Equal(has.NodeIPs, want.NodeIPs)
+	if claimed && m.Facts.Parts[op.NodePart].Intact {
+		return after
+	}
+	why := "it is not part of the cluster yet"
+	if claimed {
+		why = op.NodeProgram + " is missing or was changed"
+	}
+	return step.Add(p.Plan, m.Name, step.Def{
+		Key: "claim", Title: "install slipway-node", Why: why, Needs: []plan.ID{after},
+		Changes: []string{"install " + op.NodeProgram, "keep a record of all changes in " + op.StateDir},
+		Run:     step.Tell(m, op.Record{Member: want}, op.InstallSelf{}),
+	})
+}
+
+func (p *Planner) system(m *survey.Machine, files []op.File, after plan.ID) plan.ID {
+	var requests []op.Request
+	var changes []string
+	if names := missingPackages(m.Facts); len(names) > 0 {
+		requests = append(requests, op.Packages{Names: names, Timeout: time.Duration(p.Cluster.Timeouts.Download)})
+		changes = append(changes, fmt.Sprintf("install %s with %s", strings.Join(names, ", "), m.Facts.PackageManager))
+	}
+	stale := Stale(m.Facts, files)
+	obsolete := obsoleteFiles(m.Facts, files)
+	kernel, kernelChanges := p.kernel(m)
+	changes = slices.Concat(changes, Writes(stale), kernelChanges)
+	for _, path := range obsolete {
+		changes = append(changes, "remove "+path)
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	// Files go before modules, whose options they may hold.
+	requests = append(requests, op.Write{Files: stale}, op.Remove{Paths: obsolete}, kernel)
+	return step.Add(p.Plan, m.Name, step.Def{
+		Key: "system", Title: "prepare the system", Why: "it differs from what Kubernetes and the cluster file need",
+		Changes: changes, Needs: []plan.ID{after}, Run: step.Tell(m, requests...),
+	})
+}
+
+// obsoleteFiles are only Slipway's own. A user's file that left the cluster file stays until a reset.
+func obsoleteFiles(f op.Facts, wanted []op.File) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Files)), func(path string) bool {
+		return !strings.HasPrefix(path, RegistryDir+"/") || slices.ContainsFunc(wanted, func(w op.File) bool { return w.Path == path })
+	})
+}
+
+func (p *Planner) kernel(m *survey.Machine) (op.Kernel, []string) {
+	k := op.Kernel{Sysctls: sysctls(p.Cluster, m.Machine, m.Place.Interface), SwapOff: m.Facts.Swap && !KeepsSwap(m.Machine)}
+	var changes []string
+	for _, name := range modules(m.Machine) {
+		if m.Facts.Modules[name] != op.Loaded {
+			k.Modules = append(k.Modules, name)
+			changes = append(changes, "load the module "+name)
+		}
+	}
+	// The interface's own sysctl was not known when the survey asked, so only its file tells of a change.
+	asked := sysctls(p.Cluster, m.Machine, op.Interface{})
+	for _, name := range slices.Sorted(maps.Keys(asked)) {
+		if !slices.Equal(strings.Fields(m.Facts.Sysctls[name]), strings.Fields(asked[name])) {
+			changes = append(changes, fmt.Sprintf("set %s to %s", name, asked[name]))
+		}
+	}
+	if k.SwapOff {
+		changes = append(changes, "turn swap off")
+	}
+	return k, changes
+}
+
+// UnitChange is the work that a unit needs to run with these files, or false if it needs none.
+func UnitChange(m *survey.Machine, name string, files []op.File) (step.Def, op.Unit, bool) {
+	state, program := m.Facts.Units[name], strings.TrimSuffix(name, ".service")
+	unit := op.Unit{Name: name, Files: Stale(m.Facts, files), Action: op.Start}
+	def := step.Def{Key: program, Title: "start " + program, Why: "it is not running", Changes: Writes(unit.Files)}
+	switch {
+	case state.Active && len(unit.Files) > 0:
+		unit.Action = op.Restart
+		def.Title, def.Why, def.Impact = "restart "+program, "its files differ from the cluster file's; pods keep running", plan.Disrupts
+	case state.Active && !state.Enabled:
+		def.Title, def.Why = "enable "+program, "it would not start at boot"
+	case state.Active:
+		return def, unit, false
+	case len(unit.Files) > 0:
+		// It may be failing over and over, in which case a plain start would wait for its turn.
+		unit.Action = op.Restart
+	}
+	return def, unit, true
+}
+
+// Unit adds the step that makes a unit run with these files, if it needs one.
+func (p *Planner) Unit(m *survey.Machine, name string, files []op.File, needs ...plan.ID) plan.ID {
+	def, unit, needed := UnitChange(m, name, files)
+	if !needed {
+		return ""
+	}
+	def.Needs, def.Run = needs, step.Tell(m, unit)
+	return p.InTurn(m, name, def)
+}
+
+// InTurn adds a unit's step. Restarts go one machine at a time, so a bad setting stops at the first.
+func (p *Planner) InTurn(m *survey.Machine, unit string, def step.Def) plan.ID {
+	if def.Impact != plan.Disrupts {
+		return step.Add(p.Plan, m.Name, def)
+	}
+	def.Needs = append(def.Needs, p.restarts[unit])
+	p.restarts[unit] = step.Add(p.Plan, m.Name, def)
+	return p.restarts[unit]
+}

@@ -1,0 +1,200 @@
+package kubeadm
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+const (
+	configFile = op.ConfigDir + "/kubeadm.yaml"
+	// etcdConfigFile adds the member list, which must stay out of the configuration that kubeadm
+	// stores in the cluster.
+	etcdConfigFile = op.ConfigDir + "/kubeadm-etcd.yaml"
+	patchDir       = op.ConfigDir + "/patches"
+	criSocket      = "unix:///run/containerd/containerd.sock"
+)
+
+// configFiles is kubeadm's input on one machine. members is etcd's list as a control plane will find it.
+func configFiles(c *spec.Cluster, m *survey.Machine, members []op.EtcdMember) ([]op.File, error) {
+	cluster := newClusterConfiguration(c, m.IsControlPlane())
+	documents := []any{newInitConfiguration(m), cluster}
+	if proxy := c.Kubernetes.KubeProxy; m.IsControlPlane() && proxy.Mode != spec.ProxyNone {
+		own := kubeProxyOverrides{typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}, string(proxy.Mode)}
+		documents = append(documents, overlay{own, proxy.Config})
+	}
+	kubelet := kubeletOverrides{
+		ProviderID:         fmt.Sprintf("slipway://%s/%s", c.Name, m.Name),
+		ResolvConf:         "/etc/resolv.conf",
+		RegisterWithTaints: nodes.Taints(m.Machine),
+	}
+	if m.Facts.Resolved {
+		kubelet.ResolvConf = "/run/systemd/resolve/resolv.conf"
+	}
+	contents := map[string][]any{
+		configFile: documents,
+		patchDir + "/kubeletconfiguration+merge.yaml": {overlay{kubelet, m.Kubelet.Config}},
+	}
+
+	if m.IsControlPlane() {
+		var list []string
+		for _, member := range members {
+			list = append(list, member.Name+"="+member.PeerURL)
+		}
+		slices.Sort(list)
+		cluster.Etcd.Local.ExtraArgs = append(slices.Clone(cluster.Etcd.Local.ExtraArgs),
+			arg{"initial-cluster", strings.Join(list, ",")}, arg{"initial-cluster-state", "existing"})
+		contents[etcdConfigFile] = []any{documents[0], cluster}
+	}
+
+	var files []op.File
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		text, err := marshalDocuments(contents[name])
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, op.File{Path: name, Content: text, Mode: 0o600, Scratch: true})
+	}
+	return files, nil
+}
+
+func newInitConfiguration(m *survey.Machine) initConfiguration {
+	return initConfiguration{
+		typeMeta: typeMeta{kubeadmAPI, "InitConfiguration"},
+		// kubeadm insists on making a token. Nothing uses it.
+		BootstrapTokens:  []bootstrapToken{{TTL: "1s"}},
+		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: m.Place.NodeIPs[0].String(), BindPort: op.APIPort},
+		NodeRegistration: nodeRegistration{
+			Name: m.Name, CRISocket: criSocket, Taints: []corev1.Taint{},
+			KubeletExtraArgs: append([]arg{{"node-ip", joinAll(m.Place.NodeIPs)}}, args(m.Kubelet.Args)...),
+		},
+		Patches: patches{Directory: patchDir},
+	}
+}
+
+// newClusterConfiguration leaves the control plane's flags, which may hold secrets, off workers.
+func newClusterConfiguration(c *spec.Cluster, controlPlane bool) clusterConfiguration {
+	k := c.Kubernetes
+	config := clusterConfiguration{
+		typeMeta:             typeMeta{kubeadmAPI, "ClusterConfiguration"},
+		ClusterName:          c.Name,
+		KubernetesVersion:    "v" + k.Version.String(),
+		ControlPlaneEndpoint: survey.HostPort(c.Endpoint),
+		ImageRepository:      k.ImageRepository,
+		// RSA keys would cost each control plane seconds to make.
+		EncryptionAlgorithm: "ECDSA-P256",
+		Networking:          networking{joinAll(c.Network.Pods), joinAll(c.Network.Services), c.Network.Domain},
+		Etcd:                etcd{localEtcd{DataDir: op.EtcdDir}},
+		Proxy:               addon{Disabled: k.KubeProxy.Mode == spec.ProxyNone},
+	}
+	if !controlPlane {
+		return config
+	}
+	config.APIServer = component{CertSANs: k.APIServer.SANs, ExtraArgs: args(k.APIServer.Args), ExtraVolumes: apiServerVolumes(k.APIServer)}
+	if vip := c.Endpoint.VIP.Address; vip.IsValid() && vip.String() != c.Endpoint.Address.String() {
+		config.APIServer.CertSANs = append(slices.Clone(k.APIServer.SANs), vip.String())
+	}
+	config.ControllerManager.ExtraArgs = args(k.ControllerManager.Args)
+	config.Scheduler.ExtraArgs = args(k.Scheduler.Args)
+	config.Etcd.Local.ExtraArgs = args(k.Etcd.Args)
+	return config
+}
+
+func apiServerVolumes(s spec.APIServer) []volume {
+	var volumes []volume
+	for i, f := range s.Files {
+		volumes = append(volumes, volume{fmt.Sprintf("slipway-file-%d", i+1), f.Path, f.Path, true, corev1.HostPathFile})
+	}
+	// Without a mount, the audit log would go with the container.
+	if log := s.Args["audit-log-path"]; len(log) > 0 && path.IsAbs(log[0]) && !strings.HasPrefix(log[0], "/dev/") {
+		dir := path.Dir(log[0])
+		volumes = append(volumes, volume{"slipway-audit-log", dir, dir, false, corev1.HostPathDirectoryOrCreate})
+	}
+	return volumes
+}
+
+func args(flags spec.Args) []arg {
+	var list []arg
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		for _, value := range flags[name] {
+			list = append(list, arg{name, value})
+		}
+	}
+	return list
+}
+
+func joinAll[T fmt.Stringer](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return strings.Join(texts, ",")
+}
+
+// overlay is a struct with the user's fields laid over it.
+type overlay struct {
+	own  any
+	user spec.Fragment
+}
+
+func (o overlay) MarshalJSON() ([]byte, error) {
+	data, err := json.Marshal(o.own)
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return nil, err
+	}
+	maps.Copy(fields, o.user)
+	return json.Marshal(fields)
+}
+
+func marshalDocuments(documents []any) ([]byte, error) {
+	texts := make([][]byte, len(documents))
+	for i, document := range documents {
+		var err error
+		if texts[i], err = yaml.Marshal(document); err != nil {
+			return nil, err
+		}
+	}
+	return bytes.Join(texts, []byte("---\n")), nil
+}
+
+const kubeletUnit = `[Unit]
+Description=kubelet
+Wants=network-online.target containerd.service
+After=network-online.target containerd.service swap.target
+ConditionPathExists=%[1]s/config.yaml
+
+[Service]
+EnvironmentFile=%[1]s/kubeadm-flags.env
+%[4]sExecStart=%[2]s/kubelet --kubeconfig=%[3]s --config=%[1]s/config.yaml $KUBELET_KUBEADM_ARGS
+Restart=always
+RestartSec=2
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func kubeletUnitFile(m spec.Machine) op.File {
+	// This covers fstab, swap units and zram alike, and leaves no edit to undo.
+	swap := "ExecStartPre=-/usr/bin/env swapoff --all\n"
+	if host.KeepsSwap(m) {
+		swap = ""
+	}
+	return host.Text(host.UnitPath(op.KubeletUnit), fmt.Sprintf(kubeletUnit, op.KubeletDir, op.BinDir, kubeletConf, swap))
+}

@@ -1,0 +1,167 @@
+package kubeadm
+
+import (
+	"context"
+	"crypto/x509/pkix"
+	"fmt"
+	"path"
+	"time"
+
+	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
+	"sigs.k8s.io/yaml"
+
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/pki"
+	"slipway.dev/slipway/internal/plan"
+)
+
+const (
+	kubeletConf = op.KubernetesDir + "/kubelet.conf"
+	// AdminConf is the administrator's kubeconfig on a control plane.
+	AdminConf = op.KubernetesDir + "/admin.conf"
+)
+
+func phase(config string, words ...string) op.Run {
+	argv := append([]string{"kubeadm", "init", "phase"}, words...)
+	return op.Run{Argv: append(argv, "--config", config)}
+}
+
+// configure plans a machine's credentials and, on a control plane, its static pods. Nothing starts yet.
+func (p *planner) configure(n *node, needs ...plan.ID) {
+	if n.joined || !n.reconfigure {
+		return
+	}
+	def := step.Def{
+		Key: "configure", Title: "configure the kubelet", Why: "it is not part of the cluster yet",
+		Changes: []string{"give the kubelet a certificate"},
+		Needs:   append(needs, n.prepared.Claim, n.prepared.System, n.programs),
+		Run:     func(ctx context.Context, _ plan.Reporter) error { return p.runConfigure(ctx, n) },
+	}
+	if n.IsControlPlane() {
+		def.Title = "configure the control plane"
+		def.Changes = []string{"give it the cluster's authorities", "make its certificates, kubeconfigs and static pods with kubeadm"}
+	}
+	if n.Facts.Member.Settings != nil {
+		def.Why, def.Impact = "its settings have changed, and it has not finished joining", plan.Disrupts
+	}
+	n.configure = step.Add(p.plan, n.Name, def)
+}
+
+func (p *planner) runConfigure(ctx context.Context, n *node) error {
+	f, err := p.secrets.founding(ctx)
+	if err != nil {
+		return err
+	}
+	credentials, err := p.kubeletCredentials(n, f.Keys)
+	if err != nil {
+		return err
+	}
+	requests := []op.Request{
+		op.Record{Member: op.Member{ClusterID: f.ID}},
+		op.Write{Files: append(authorityFiles(f.Keys, n.IsControlPlane()), n.config...)},
+	}
+	if n.IsControlPlane() {
+		requests = append(requests,
+			// kubeadm keeps what it finds, even with other names in it or emptied by a power cut.
+			op.Remove{Paths: generatedFiles()},
+			phase(configFile, "certs", "all"),
+			phase(configFile, "kubeconfig", "all"),
+			phase(configFile, "control-plane", "all"),
+			phase(etcdConfigFile, "etcd", "local"))
+	}
+	return op.Tell(ctx, n.Link, append(requests, op.Write{Files: credentials})...)
+}
+
+// authorityFiles gives a worker only the cluster's certificate, and no key.
+func authorityFiles(keys pki.Keys, controlPlane bool) []op.File {
+	var files []op.File
+	for _, name := range pki.Files() {
+		f := op.File{Path: path.Join(op.PKIDir, name), Content: []byte(keys[name]), Mode: 0o600, Scratch: true}
+		if path.Ext(name) == ".crt" {
+			f.Mode = 0o644
+		}
+		if controlPlane || name == pki.ClusterCA+".crt" {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+func generatedFiles() []string {
+	var paths []string
+	for _, name := range []string{
+		"apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client",
+		"etcd/server", "etcd/peer", "etcd/healthcheck-client",
+	} {
+		paths = append(paths, path.Join(op.PKIDir, name+".crt"), path.Join(op.PKIDir, name+".key"))
+	}
+	for _, name := range []string{"admin", "super-admin", "kubelet", "controller-manager", "scheduler"} {
+		paths = append(paths, path.Join(op.KubernetesDir, name+".conf"))
+	}
+	return paths
+}
+
+// kubeletCredentials lays the first certificate out as the kubelet does when it rotates one. That
+// spares the restart of kubeadm's kubelet-finalize phase.
+func (p *planner) kubeletCredentials(n *node, keys pki.Keys) ([]op.File, error) {
+	const (
+		first   = op.KubeletDir + "/pki/kubelet-client-first.pem"
+		current = op.KubeletDir + "/pki/kubelet-client-current.pem"
+		year    = 365 * 24 * time.Hour
+	)
+	user := "system:node:" + n.Name
+	pair, err := keys.Issue(pki.ClusterCA, pkix.Name{CommonName: user, Organization: []string{"system:nodes"}}, year)
+	if err != nil {
+		return nil, err
+	}
+	name := p.Cluster.Name
+	config, err := yaml.Marshal(clientcmd.Config{
+		APIVersion: "v1", Kind: "Config", CurrentContext: name,
+		Clusters: []clientcmd.NamedCluster{{Name: name, Cluster: clientcmd.Cluster{
+			Server: "https://" + host.APIServer(p.Cluster, n.Machine), CertificateAuthorityData: []byte(keys[pki.ClusterCA+".crt"]),
+		}}},
+		AuthInfos: []clientcmd.NamedAuthInfo{{Name: user, AuthInfo: clientcmd.AuthInfo{ClientCertificate: current, ClientKey: current}}},
+		Contexts:  []clientcmd.NamedContext{{Name: name, Context: clientcmd.Context{Cluster: name, AuthInfo: user}}},
+	})
+	return []op.File{
+		{Path: first, Content: pair, Mode: 0o600, Scratch: true},
+		{Path: current, Link: first, Scratch: true},
+		{Path: kubeletConf, Content: config, Mode: 0o600, Scratch: true},
+		// The kubelet complains every second while its static pod folder is missing.
+		{Path: op.KubernetesDir + "/manifests/.keep", Mode: 0o600, Scratch: true},
+	}, err
+}
+
+// startKubelet plans the kubelet's first start, or mends its unit.
+func (p *planner) startKubelet(n *node, needs ...plan.ID) {
+	unit := []op.File{n.kubeletUnit}
+	needs = append(needs, n.prepared.Claim, n.prepared.System, n.prepared.Containerd, n.programs)
+	switch {
+	case n.configure != "":
+		n.run = step.Add(p.plan, n.Name, step.Def{
+			Key: "kubelet", Title: "start the kubelet", Why: "it has not run with these settings",
+			Changes: host.Writes(host.Stale(n.Facts, unit)),
+			Needs:   append(needs, n.configure, n.images),
+			Run: step.Tell(n.Machine,
+				op.Unit{Name: op.KubeletUnit, Files: unit},
+				phase(configFile, "kubelet-start"),
+				op.Record{Member: op.Member{Settings: n.settings}, Flush: []string{
+					op.KubernetesDir, op.KubeletDir + "/config.yaml", op.KubeletDir + "/instance-config.yaml", op.KubeletDir + "/kubeadm-flags.env",
+				}}),
+		})
+	case p.nodeMissing(n):
+		n.run = step.Add(p.plan, n.Name, step.Def{
+			Key: "kubelet", Title: "restart the kubelet", Why: fmt.Sprintf("the Node %s was deleted, and a kubelet registers only when it starts", n.Name),
+			Impact: plan.Disrupts, Needs: needs,
+			Run: step.Tell(n.Machine, op.Unit{Name: op.KubeletUnit, Files: unit, Action: op.Restart}),
+		})
+	default:
+		n.run = p.host.Unit(n.Machine, op.KubeletUnit, unit, needs...)
+	}
+}
+
+func (p *planner) nodeMissing(n *node) bool {
+	return n.joined && p.Survey.API != nil && p.Survey.Node(n.Name) == nil
+}

@@ -1,0 +1,215 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// found plans the control planes: the first ones together, then any others one at a time.
+func (p *planner) found(forgotten []plan.ID) {
+	founders := slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return !p.isFounder(n) })
+	for _, n := range founders {
+		p.writeRecord(n)
+	}
+	// The commit point: nothing gets the keys, or starts, until every founder holds the record.
+	committed := p.committed()
+	for _, n := range founders {
+		p.configure(n, committed...)
+		p.seed(n, committed)
+	}
+	// An API server that starts long before etcd has a quorum gives up, and is then held back.
+	together := p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.configure, n.images, n.seed} })
+	for _, n := range founders {
+		p.startKubelet(n, together...)
+		p.awaitControlPlane(n, p.awaitEtcd(n))
+		p.startService(n, n.run)
+	}
+
+	turn := append(p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.api} }), forgotten...)
+	for _, m := range p.state.joiners {
+		n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.Machine == m })]
+		p.configure(n, committed...)
+		p.startKubelet(n, p.addLearner(n, turn))
+		promoted := p.promote(n, turn)
+		p.awaitControlPlane(n, promoted)
+		p.startService(n, n.api)
+		turn = []plan.ID{promoted}
+	}
+}
+
+func (p *planner) committed() []plan.ID {
+	return p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.record} })
+}
+
+func (p *planner) writeRecord(n *node) {
+	if p.state.entries[n.Machine] != seeds || n.Facts.Founding != nil {
+		return
+	}
+	why := "no control plane holds etcd data, so this is a new cluster"
+	if p.state.record != nil {
+		why = "an earlier run began to found the cluster"
+	}
+	n.record = step.Add(p.plan, n.Name, step.Def{
+		Key: "record", Title: "write the founding record", Why: why, Needs: []plan.ID{n.prepared.Claim},
+		Changes: []string{"store the cluster's ID, first members and authorities in " + op.FoundingFile},
+		Run: func(ctx context.Context, _ plan.Reporter) error {
+			f, err := p.secrets.founding(ctx)
+			if err != nil {
+				return err
+			}
+			return op.Tell(ctx, n.Link, op.Write{Files: []op.File{{Path: op.FoundingFile, Content: f.text, Mode: 0o600, Scratch: true}}})
+		},
+	})
+}
+
+func (p *planner) seed(n *node, committed []plan.ID) {
+	if p.state.entries[n.Machine] != seeds {
+		return
+	}
+	n.seed = step.Add(p.plan, n.Name, step.Def{
+		Key: "seed", Title: "create etcd's data", Why: "it is one of the first members",
+		Needs: append([]plan.ID{n.configure, n.images, n.prepared.Containerd, n.programs}, committed...),
+		Run: func(ctx context.Context, _ plan.Reporter) error {
+			f, err := p.secrets.founding(ctx)
+			if err != nil {
+				return err
+			}
+			images, err := p.kubeadmImages(ctx, n)
+			if err != nil {
+				return err
+			}
+			return op.Tell(ctx, n.Link, op.SeedEtcd{Image: images["etcd"], Token: f.ID, Name: n.Name, Members: p.state.founders})
+		},
+	})
+}
+
+func (p *planner) controlPlaneWait(n *node, what, pod string) step.Wait {
+	return step.Wait{
+		For: what, Timeout: time.Duration(p.Cluster.Timeouts.ControlPlane),
+		On: n.Machine, Logs: []op.Logs{{Pod: pod}, {Unit: op.KubeletUnit}},
+	}
+}
+
+const etcdFix = "The log above should say why. Check kubernetes.etcd.args, and TCP 2379-2380 between the control planes, then apply again."
+
+func (p *planner) awaitEtcd(n *node) plan.ID {
+	if n.joined {
+		return ""
+	}
+	return step.Add(p.plan, n.Name, step.Def{
+		Key: "etcd", Title: "wait for etcd", Why: "the API server needs it", Fix: etcdFix,
+		Needs: []plan.ID{n.run, n.seed, n.prepared.Containerd},
+		Run: func(ctx context.Context, r plan.Reporter) error {
+			return p.controlPlaneWait(n, "a quorum", "etcd-").Until(ctx, r, func(ctx context.Context) error { return etcdHealthy(ctx, n.Machine) })
+		},
+	})
+}
+
+// etcdHealthy also records that the member has run.
+func etcdHealthy(ctx context.Context, m *survey.Machine) error {
+	e, err := op.Ask(ctx, m.Link, op.EtcdStatus{})
+	if err != nil {
+		return err
+	}
+	if e.Problem != "" {
+		return errors.New(e.Problem)
+	}
+	return op.Tell(ctx, m.Link, op.Record{Member: op.Member{EtcdStarted: true}})
+}
+
+func (p *planner) awaitControlPlane(n *node, etcd plan.ID) {
+	if n.joined {
+		return
+	}
+	n.api = step.Add(p.plan, n.Name, step.Def{
+		Key: "api", Title: "wait for the API server", Why: "all that follows needs it", Needs: []plan.ID{etcd},
+		Fix: "The log above should say why. Check kubernetes.apiServer in the cluster file, then apply again.",
+		Run: func(ctx context.Context, r plan.Reporter) error {
+			client := n.Kube().Core.RESTClient()
+			return p.controlPlaneWait(n, "the API server to be ready", "kube-apiserver-").Until(ctx, r, func(ctx context.Context) error {
+				return readiness(client.Get().AbsPath("/readyz").DoRaw(ctx))
+			})
+		},
+	})
+}
+
+func (p *planner) startService(n *node, needs ...plan.ID) {
+	// Its CNI configuration makes the Node Ready, so the plugins must be there.
+	needs = append(needs, n.prepared.Claim, n.prepared.System, n.prepared.CNIPlugins, n.configure)
+	n.service = p.host.Service(n.Machine, n.serviceFiles, p.secrets.keys, needs...)
+}
+
+// throughQuorum does a change of members on whichever voter is healthy at each try.
+func (p *planner) throughQuorum(request op.Request) func(context.Context) error {
+	return func(ctx context.Context) error {
+		voter := liveQuorum(ctx, p.state.controlPlanes).anyHealthy()
+		if voter == nil {
+			return errors.New("no etcd member has a quorum")
+		}
+		return op.Tell(ctx, voter.Link, request)
+	}
+}
+
+func (p *planner) addLearner(n *node, turn []plan.ID) plan.ID {
+	if n.Facts.EtcdData {
+		return ""
+	}
+	return step.Add(p.plan, n.Name, step.Def{
+		Key: "learner", Title: "add to etcd as a learner", Why: "the cluster exists; a learner can't cost it its quorum",
+		Needs: append([]plan.ID{n.configure, n.images}, turn...), Fix: etcdFix,
+		Run: func(ctx context.Context, r plan.Reporter) error {
+			add := op.AddLearner{PeerURL: op.PeerURL(n.Place.NodeIPs[0])}
+			return step.Wait{For: "etcd to accept a learner", Timeout: settleTime}.Until(ctx, r, p.throughQuorum(add))
+		},
+	})
+}
+
+func (p *planner) promote(n *node, turn []plan.ID) plan.ID {
+	return step.Add(p.plan, n.Name, step.Def{
+		Key: "etcd", Title: "become an etcd voter", Why: "it joins as a learner", Fix: etcdFix,
+		Needs: append([]plan.ID{n.run, n.prepared.Containerd}, turn...),
+		Run: func(ctx context.Context, r plan.Reporter) error {
+			promote := p.throughQuorum(op.Promote{PeerURL: op.PeerURL(n.Place.NodeIPs[0])})
+			return p.controlPlaneWait(n, "its etcd to catch up", "etcd-").Until(ctx, r, func(ctx context.Context) error {
+				// Only a learner that answers now may vote: one that caught up and died would not.
+				e, err := op.Ask(ctx, n.Link, op.EtcdStatus{})
+				if err != nil {
+					return err
+				}
+				if e.Self == 0 {
+					return errors.New(e.Problem)
+				}
+				if err := promote(ctx); err != nil {
+					return err
+				}
+				return etcdHealthy(ctx, n.Machine)
+			})
+		},
+	})
+}
+
+// readiness turns the answer of /readyz into the names of the checks that fail.
+func readiness(body []byte, err error) error {
+	if err == nil || len(body) == 0 {
+		return err
+	}
+	var failing []string
+	for line := range strings.Lines(string(body)) {
+		if check, ok := strings.CutPrefix(line, "[-]"); ok {
+			name, _, _ := strings.Cut(check, " ")
+			failing = append(failing, name)
+		}
+	}
+	if len(failing) == 0 {
+		return errors.New(strings.TrimSpace(string(body)))
+	}
+	return errors.New("not ready: " + strings.Join(failing, ", "))
+}

@@ -1,0 +1,100 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+func (p *planner) startWorker(n *node, done milestones) {
+	p.configure(n, p.committed()...)
+	var reached plan.ID
+	if n.configure != "" {
+		// A kubelet that starts before it can register backs off for up to seven seconds.
+		reached = step.Add(p.plan, n.Name, step.Def{
+			Key: "endpoint", Title: "reach the API", Why: "its kubelet needs the endpoint", Fix: p.endpointFix(),
+			Needs: []plan.ID{done.endpoint, n.configure},
+			Run:   func(ctx context.Context, r plan.Reporter) error { return p.awaitEndpoint(ctx, r, n) },
+		})
+	}
+	p.startKubelet(n, reached)
+	p.startService(n, reached)
+}
+
+func (p *planner) wantNode(n *node) nodes.Want {
+	want := nodes.For(n.Machine, p.hasWorkers)
+	if p.Cluster.Kubernetes.Version.Minor <= 33 {
+		// kubeadm's upgrade reads this; later releases keep it in a file.
+		want.Annotations["kubeadm.alpha.kubernetes.io/cri-socket"] = criSocket
+	}
+	return want
+}
+
+// keepNode plans the Node's labels, taints and identity, and for a new one, the wait until it is Ready.
+func (p *planner) keepNode(n *node) {
+	want, existing := p.wantNode(n), p.Survey.Node(n.Name)
+	def := step.Def{
+		Key: "node", Title: "become a Ready node", Why: "it is not part of the cluster yet",
+		Fix: "The log above should say why. Mend that, or kubelet in the cluster file, then apply again.",
+	}
+	awaitReady := p.Cluster.Network.CNI.Provider != spec.CNINone
+	switch {
+	case !n.joined || p.nodeMissing(n):
+		if !awaitReady {
+			def.Title = "register as a node"
+		}
+		def.Changes = want.Initial()
+		def.Needs = []plan.ID{n.run, n.api, n.service, n.prepared.Containerd, n.prepared.CNIPlugins, p.via.api}
+	case existing != nil && len(want.Changes(existing)) > 0:
+		def.Title, def.Why, def.Changes = "update the Node", "it differs from the cluster file", want.Changes(existing)
+		awaitReady = false
+	default:
+		return
+	}
+
+	def.Run = func(ctx context.Context, r plan.Reporter) error {
+		kube := p.via.Kube()
+		wait := step.Wait{For: "its Node", Timeout: time.Duration(p.Cluster.Timeouts.Node), On: n.Machine, Logs: []op.Logs{{Unit: op.KubeletUnit}}}
+		err := wait.Until(ctx, r, func(ctx context.Context) error { return want.Update(ctx, kube, n.Name) })
+		if err != nil || !awaitReady {
+			return err
+		}
+		wait.For = "its Node to be Ready"
+		return wait.Until(ctx, r, func(ctx context.Context) error { return nodeReady(ctx, kube, n.Name) })
+	}
+	n.ready = step.Add(p.plan, n.Name, def)
+}
+
+func nodeReady(ctx context.Context, kube survey.Kube, name string) error {
+	node, err := kube.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return err
+	case survey.NotReady(node) == "":
+		return nil
+	case len(node.Spec.PodCIDRs) == 0:
+		return errors.New("kube-controller-manager has not given it a pod range")
+	}
+	return errors.New(survey.NotReady(node))
+}
+
+// seal is a machine's last step. Once any machine has had it, the cluster counts as established.
+func (p *planner) seal(n *node, done milestones, dns plan.ID) {
+	if n.joined {
+		return
+	}
+	step.Add(p.plan, n.Name, step.Def{
+		Key: "joined", Title: "record that it has joined", Why: "later runs then only mend it",
+		Needs: []plan.ID{n.ready, done.configured, dns},
+		Run:   step.Tell(n.Machine, op.Record{Member: op.Member{Joined: true}}),
+	})
+}

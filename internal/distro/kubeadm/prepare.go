@@ -1,0 +1,90 @@
+package kubeadm
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"slipway.dev/slipway/internal/artifact"
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// prepare plans all that a machine can do by itself: its host, programs and images.
+func (p *planner) prepare(n *node, after plan.ID) {
+	n.prepared = p.host.Prepare(n.Machine, n.setup, after)
+	version := p.Cluster.Kubernetes.Version.String()
+	parts := []host.Part{{Component: artifact.Kubeadm, Version: version}, {Component: artifact.Kubelet, Version: version}}
+	if n.IsControlPlane() {
+		parts = append(parts, host.Part{Component: artifact.Kubectl, Version: version})
+	}
+	n.programs = p.host.Install(n.Machine, "kubernetes", "install Kubernetes' programs", n.prepared.Claim, parts...)
+	if n.joined || !n.reconfigure {
+		return
+	}
+	n.images = step.Add(p.plan, n.Name, step.Def{
+		Key: "images", Title: "pull images", Why: "Kubernetes starts sooner with them at hand",
+		Needs: []plan.ID{n.prepared.Claim, n.prepared.System, n.prepared.Containerd, n.programs},
+		Fix:   "Check the machine's way to the registry, or name a mirror under registries.",
+		Run:   func(ctx context.Context, r plan.Reporter) error { return p.pullImages(ctx, r, n) },
+	})
+}
+
+// kubeadmImages asks kubeadm, which alone knows the etcd and CoreDNS of its release. It gives them by name.
+func (p *planner) kubeadmImages(ctx context.Context, n *node) (map[string]string, error) {
+	k := p.Cluster.Kubernetes
+	out, err := op.Ask(ctx, n.Link, op.Run{Quiet: true, Argv: []string{
+		"kubeadm", "config", "images", "list", "--kubernetes-version", k.Version.String(), "--image-repository", k.ImageRepository,
+	}})
+	images := map[string]string{}
+	for image := range strings.FieldsSeq(out) {
+		name, _, _ := strings.Cut(path.Base(image), ":")
+		images[name] = image
+	}
+	return images, err
+}
+
+func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) error {
+	images, err := p.kubeadmImages(ctx, n)
+	if err != nil {
+		return err
+	}
+	images["pause"] = n.setup.Versions.PauseImage
+	names := []string{"pause"}
+	if p.Cluster.Kubernetes.KubeProxy.Mode != spec.ProxyNone {
+		names = append(names, "kube-proxy")
+	}
+	if n.IsControlPlane() {
+		names = append(names, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+	}
+
+	done := make(chan string, len(names))
+	g, ctx := errgroup.WithContext(ctx)
+	for _, name := range names {
+		g.Go(func() error {
+			defer func() { done <- name }()
+			err := op.Tell(ctx, n.Link, op.Run{
+				Argv:    []string{"ctr", "--namespace", "k8s.io", "images", "pull", "--hosts-dir", host.RegistryDir, images[name]},
+				Timeout: time.Duration(p.Cluster.Timeouts.Download), Abandon: true, Quiet: true,
+			})
+			if err != nil {
+				return fmt.Errorf("%s: %w", images[name], err)
+			}
+			return nil
+		})
+	}
+	for left := slices.Clone(names); len(left) > 0; {
+		r.Waiting(strings.Join(left, ", "))
+		name := <-done
+		left = slices.DeleteFunc(left, func(s string) bool { return s == name })
+	}
+	return g.Wait()
+}

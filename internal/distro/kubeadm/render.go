@@ -1,0 +1,109 @@
+package kubeadm
+
+import (
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// rendered is all that one machine should have, apart from programs and keys.
+type rendered struct {
+	setup        host.Setup
+	kubeletUnit  op.File
+	serviceFiles []op.File
+	config       []op.File
+	settings     settings
+}
+
+// renderer holds what is the same for many machines.
+type renderer struct {
+	cluster        *spec.Cluster
+	reveal         host.Reveal
+	registries     []op.File
+	apiServerFiles []op.File
+	// installed is the parts of a machine that is already in the cluster.
+	installed map[string]op.Part
+}
+
+func newRenderer(c *spec.Cluster, reveal host.Reveal) (*renderer, error) {
+	r := &renderer{cluster: c, reveal: reveal}
+	var err error
+	if r.registries, err = host.RegistryFiles(c.Registries); err != nil {
+		return nil, err
+	}
+	if r.apiServerFiles, err = host.UserFiles(c.Kubernetes.APIServer.Files, reveal); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *renderer) render(m *survey.Machine, members []op.EtcdMember) (out rendered, err error) {
+	shared := r.registries
+	if m.IsControlPlane() {
+		shared = slices.Concat(shared, r.apiServerFiles)
+	}
+	versions := host.ChooseVersions(r.cluster, m.Facts.Parts, r.installed)
+	if out.setup, err = host.NewSetup(r.cluster, m, versions, shared, r.reveal); err != nil {
+		return out, err
+	}
+	if out.serviceFiles, err = host.ServiceFiles(r.cluster, m); err != nil {
+		return out, err
+	}
+	out.kubeletUnit, out.settings = kubeletUnitFile(m.Machine), allSettings(r.cluster, m, r.apiServerFiles)
+	out.config, err = configFiles(r.cluster, m, members)
+	return out, err
+}
+
+// Render passes emit each file that a new cluster would get, under machines/NAME/ or manifests/.
+// It contacts nothing, so what only a survey can tell has a placeholder.
+func Render(c *spec.Cluster, emit func(name string, content []byte) error) error {
+	r, err := newRenderer(c, func(spec.Secret) ([]byte, error) { return []byte("(hidden)\n"), nil })
+	if err != nil {
+		return err
+	}
+	var members []op.EtcdMember
+	for _, m := range c.ControlPlanes() {
+		members = append(members, op.EtcdMember{Name: m.Name, PeerURL: op.PeerURL(unsurveyed(c, m).Place.NodeIPs[0])})
+	}
+	for _, m := range c.Machines {
+		out, err := r.render(unsurveyed(c, m), members)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.Name, err)
+		}
+		for _, f := range slices.Concat(out.setup.Files, out.setup.Containerd, out.serviceFiles, out.config, []op.File{out.kubeletUnit}) {
+			if err := emit(path.Join("machines", m.Name, f.Path), f.Content); err != nil {
+				return err
+			}
+		}
+	}
+	access, err := marshalDocuments(nodes.NewAccess().Objects())
+	if err != nil {
+		return err
+	}
+	return emit("manifests/slipway-node.yaml", access)
+}
+
+func unsurveyed(c *spec.Cluster, m spec.Machine) *survey.Machine {
+	place := survey.Place{Interface: op.Interface{MTU: 1500}, VIPInterface: c.Endpoint.VIP.Interface}
+	if place.VIPInterface == "" {
+		place.VIPInterface = "(found on the machine)"
+	}
+	for _, pods := range c.Network.Pods {
+		ip := netip.IPv6Unspecified()
+		if pods.Addr().Is4() {
+			ip = netip.IPv4Unspecified()
+		}
+		if i := slices.IndexFunc(m.NodeIPs, func(a netip.Addr) bool { return a.Is4() == ip.Is4() }); i >= 0 {
+			ip = m.NodeIPs[i]
+		}
+		place.NodeIPs = append(place.NodeIPs, ip)
+	}
+	return &survey.Machine{Machine: m, Place: place}
+}

@@ -1,0 +1,154 @@
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// ResetInput is all that a reset's plan depends on.
+type ResetInput struct {
+	Cluster string
+	Survey  *survey.Survey
+	// Targets have all answered, and are this cluster's or nobody's.
+	Targets []*survey.Machine
+	// Whole means that the user named the cluster, so that nothing needs to survive.
+	Whole bool
+	// Volumes is the local volume data, by machine.
+	Volumes       map[string][]survey.Volume
+	DeleteVolumes bool
+	// Kept is told of each thing that a machine's reset left in place.
+	Kept func(machine, what string)
+}
+
+// PlanReset decides what reset does. It contacts nothing.
+func PlanReset(in ResetInput) *plan.Plan {
+	p := &plan.Plan{}
+	left := map[*survey.Machine]plan.ID{}
+	if in.Whole {
+		warnOfOthers(p, in)
+	} else if left = planLeaving(p, in); p.Blocked() {
+		p.Steps = nil
+		return p
+	}
+
+	via := in.Survey.First(func(m *survey.Machine) bool { return m.Facts.APIReady && !slices.Contains(in.Targets, m) })
+	for _, m := range in.Targets {
+		cleaned := cmp.Or(planClean(p, in, m, left[m]), left[m])
+		switch {
+		case in.Whole:
+		case via == nil && !m.Fresh():
+			p.Findings = append(p.Findings, plan.Finding{
+				Severity: plan.Warning, Machine: m.Name, Check: "api", Message: "no API server answers, so its Node will stay",
+				Fix: "Run the same reset again when the cluster is back.",
+			})
+		case via != nil && in.Survey.Node(m.Name) != nil:
+			step.Add(p, m.Name, step.Def{
+				Key: "node", Title: "delete the Node", Why: "its pods can then start elsewhere", Impact: plan.Destroys, Needs: []plan.ID{cleaned},
+				Run: func(ctx context.Context, r plan.Reporter) error { return deleteNode(ctx, r, via, m.Name) },
+			})
+		}
+	}
+	return p
+}
+
+func warnOfOthers(p *plan.Plan, in ResetInput) {
+	if in.Survey.API == nil {
+		return
+	}
+	others := maps.Clone(in.Survey.API.Nodes)
+	for _, m := range in.Targets {
+		delete(others, m.Name)
+	}
+	if len(others) > 0 {
+		p.Findings = append(p.Findings, plan.Finding{
+			Severity: plan.Warning, Check: "unlisted",
+			Message: fmt.Sprintf("the file does not list %s, so they are not reset, but they lose their cluster", strings.Join(slices.Sorted(maps.Keys(others)), ", ")),
+		})
+	}
+}
+
+// planLeaving takes control planes out of etcd one at a time, unless that would cost the quorum.
+func planLeaving(p *plan.Plan, in ResetInput) map[*survey.Machine]plan.ID {
+	withData := in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.EtcdData && m.Facts.Member.Cluster == in.Cluster })
+	q := surveyedQuorum(withData)
+	refuse := func(m *survey.Machine, cause error) {
+		p.Findings = append(p.Findings, plan.Finding{
+			Severity: plan.Error, Machine: m.Name, Check: "quorum", Message: "resetting it would cost the cluster its quorum: " + cause.Error(),
+			Fix: "Bring the other control planes back first. To destroy the whole cluster, run: slipway reset --cluster " + in.Cluster,
+		})
+	}
+
+	// Taking the unhealthy ones first only ever helps the quorum.
+	targets := slices.Concat(
+		slices.DeleteFunc(slices.Clone(in.Targets), (*survey.Machine).EtcdHealthy),
+		slices.DeleteFunc(slices.Clone(in.Targets), func(m *survey.Machine) bool { return !m.EtcdHealthy() }))
+	steps := map[*survey.Machine]plan.ID{}
+	var last plan.ID
+	for _, m := range targets {
+		member, listed := q.member(m)
+		if !listed && (q.members != nil || !m.Facts.EtcdData) {
+			continue
+		}
+		rest, err := q.without(member.ID)
+		if err != nil {
+			refuse(m, err)
+			continue
+		}
+		q = rest
+		last = step.Add(p, m.Name, step.Def{
+			Key: "leave", Title: "leave etcd", Why: "the rest of the cluster stays", Impact: plan.Destroys, Needs: []plan.ID{last},
+			Changes: []string{fmt.Sprintf("remove the etcd member %x", member.ID)},
+			Run: func(ctx context.Context, r plan.Reporter) error {
+				if m.Facts.Units[op.NodeUnit].Active {
+					// This hands the API address over while its API server still works.
+					if err := op.Tell(ctx, m.Link, op.Run{Argv: []string{"systemctl", "stop", op.NodeUnit}}); err != nil {
+						return err
+					}
+				}
+				return removeMember(ctx, r, withData, member.ID)
+			},
+		})
+		steps[m] = last
+	}
+	return steps
+}
+
+func planClean(p *plan.Plan, in ResetInput, m *survey.Machine, after plan.ID) plan.ID {
+	if m.Facts.Member.Cluster == "" {
+		return ""
+	}
+	changes := []string{"stop its pods, and remove Kubernetes, containerd, their data and all else that Slipway added"}
+	if m.Facts.EtcdData {
+		changes = append(changes, "delete its etcd data")
+	}
+	var request op.Reset
+	var kept []string
+	for _, v := range in.Volumes[m.Name] {
+		if in.DeleteVolumes && v.Deletable() {
+			request.Delete = append(request.Delete, v.Path)
+			changes = append(changes, "delete "+v.String())
+		} else {
+			request.Keep, kept = append(request.Keep, v.Path), append(kept, v.String())
+			changes = append(changes, "keep "+v.String())
+		}
+	}
+	return step.Add(p, m.Name, step.Def{
+		Key: "reset", Title: "take Kubernetes off the machine", Why: "you named it", Changes: changes, Impact: plan.Destroys, Needs: []plan.ID{after},
+		Run: func(ctx context.Context, _ plan.Reporter) error {
+			result, err := op.Ask(ctx, m.Link, request)
+			for _, what := range append(kept, result.Kept...) {
+				in.Kept(m.Name, what)
+			}
+			return err
+		},
+	})
+}
