@@ -51,6 +51,7 @@ type clusterConfiguration struct {
 	KubernetesVersion    string     `json:"kubernetesVersion"`
 	ControlPlaneEndpoint string     `json:"controlPlaneEndpoint"`
 	ImageRepository      string     `json:"imageRepository"`
+	CertificatesDir      string     `json:"certificatesDir,omitempty"`
 	EncryptionAlgorithm  string     `json:"encryptionAlgorithm"`
 	Networking           networking `json:"networking"`
 	APIServer            component  `json:"apiServer,omitzero"`
@@ -91,6 +92,15 @@ type localEtcd struct {
 
 type addon struct {
 	Disabled bool `json:"disabled"`
+}
+
+type kubeletConfiguration struct {
+	typeMeta
+	Authentication struct {
+		X509 struct {
+			ClientCAFile string `json:"clientCAFile"`
+		} `json:"x509"`
+	} `json:"authentication"`
 }
 
 // kubeletOverrides is what Slipway sets of a machine's KubeletConfiguration, under the user's own.

@@ -106,31 +106,9 @@ func (p *planner) clusterDNS(done milestones) plan.ID {
 			}
 			wait := step.Wait{For: "CoreDNS", Timeout: time.Duration(p.Cluster.Timeouts.Node), On: p.via.Machine, Logs: []op.Logs{{Pod: "coredns-"}}}
 			kube := p.via.Kube()
-			return wait.Until(ctx, r, func(ctx context.Context) error { return dnsReady(ctx, kube) })
+			return wait.Until(ctx, r, func(ctx context.Context) error {
+				return podsReady(ctx, kube, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+			})
 		},
 	})
-}
-
-func dnsReady(ctx context.Context, kube survey.Kube) error {
-	d, err := kube.Apps.Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
-	if err != nil || d.Status.ReadyReplicas > 0 {
-		return err
-	}
-	pods, err := kube.Core.Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
-	if err != nil {
-		return err
-	}
-	for _, pod := range pods.Items {
-		for _, c := range pod.Status.ContainerStatuses {
-			if w := c.State.Waiting; w != nil {
-				return fmt.Errorf("%s on %s: %s %s", pod.Name, pod.Spec.NodeName, w.Reason, w.Message)
-			}
-		}
-		for _, c := range pod.Status.Conditions {
-			if c.Message != "" {
-				return fmt.Errorf("%s: %s", pod.Name, c.Message)
-			}
-		}
-	}
-	return errors.New("it has no pods yet; they need kube-controller-manager and kube-scheduler")
 }

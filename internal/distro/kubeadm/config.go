@@ -36,6 +36,9 @@ func configFiles(c *spec.Cluster, m *survey.Machine, members []op.EtcdMember) ([
 		own := kubeProxyOverrides{typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}, string(proxy.Mode)}
 		documents = append(documents, overlay{own, proxy.Config})
 	}
+	if !m.IsControlPlane() {
+		documents = append(documents, workerKubelet())
+	}
 	kubelet := kubeletOverrides{
 		ProviderID:         fmt.Sprintf("slipway://%s/%s", c.Name, m.Name),
 		ResolvConf:         "/etc/resolv.conf",
@@ -101,6 +104,8 @@ func newClusterConfiguration(c *spec.Cluster, controlPlane bool) clusterConfigur
 		Proxy:               addon{Disabled: k.KubeProxy.Mode == spec.ProxyNone},
 	}
 	if !controlPlane {
+		// kubeadm would take a CA certificate with no key for a control plane's external CA.
+		config.CertificatesDir = op.ConfigDir + "/no-certificates"
 		return config
 	}
 	config.APIServer = component{CertSANs: k.APIServer.SANs, ExtraArgs: args(k.APIServer.Args), ExtraVolumes: apiServerVolumes(k.APIServer)}
@@ -111,6 +116,13 @@ func newClusterConfiguration(c *spec.Cluster, controlPlane bool) clusterConfigur
 	config.Scheduler.ExtraArgs = args(k.Scheduler.Args)
 	config.Etcd.Local.ExtraArgs = args(k.Etcd.Args)
 	return config
+}
+
+// workerKubelet names the CA certificate, which kubeadm would look for under CertificatesDir.
+func workerKubelet() kubeletConfiguration {
+	k := kubeletConfiguration{typeMeta: typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}}
+	k.Authentication.X509.ClientCAFile = op.PKIDir + "/ca.crt"
+	return k
 }
 
 func apiServerVolumes(s spec.APIServer) []volume {

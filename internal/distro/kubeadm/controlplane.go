@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"slipway.dev/slipway/internal/distro/step"
@@ -194,22 +193,4 @@ func (p *planner) promote(n *node, turn []plan.ID) plan.ID {
 			})
 		},
 	})
-}
-
-// readiness turns the answer of /readyz into the names of the checks that fail.
-func readiness(body []byte, err error) error {
-	if err == nil || len(body) == 0 {
-		return err
-	}
-	var failing []string
-	for line := range strings.Lines(string(body)) {
-		if check, ok := strings.CutPrefix(line, "[-]"); ok {
-			name, _, _ := strings.Cut(check, " ")
-			failing = append(failing, name)
-		}
-	}
-	if len(failing) == 0 {
-		return errors.New(strings.TrimSpace(string(body)))
-	}
-	return errors.New("not ready: " + strings.Join(failing, ", "))
 }

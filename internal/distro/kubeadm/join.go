@@ -2,7 +2,6 @@ package kubeadm
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +11,6 @@ import (
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
-	"slipway.dev/slipway/internal/survey"
 )
 
 func (p *planner) startWorker(n *node, done milestones) {
@@ -40,7 +38,7 @@ func (p *planner) wantNode(n *node) nodes.Want {
 }
 
 // keepNode plans the Node's labels, taints and identity, and for a new one, the wait until it is Ready.
-func (p *planner) keepNode(n *node) {
+func (p *planner) keepNode(n *node, done milestones) {
 	want, existing := p.wantNode(n), p.Survey.Node(n.Name)
 	def := step.Def{
 		Key: "node", Title: "become a Ready node", Why: "it is not part of the cluster yet",
@@ -53,7 +51,7 @@ func (p *planner) keepNode(n *node) {
 			def.Title = "register as a node"
 		}
 		def.Changes = want.Initial()
-		def.Needs = []plan.ID{n.run, n.api, n.service, n.prepared.Containerd, n.prepared.CNIPlugins, p.via.api}
+		def.Needs = []plan.ID{n.run, n.api, n.service, n.prepared.Containerd, n.prepared.CNIPlugins, p.via.api, done.configured}
 	case existing != nil && len(want.Changes(existing)) > 0:
 		def.Title, def.Why, def.Changes = "update the Node", "it differs from the cluster file", want.Changes(existing)
 		awaitReady = false
@@ -69,22 +67,17 @@ func (p *planner) keepNode(n *node) {
 			return err
 		}
 		wait.For = "its Node to be Ready"
-		return wait.Until(ctx, r, func(ctx context.Context) error { return nodeReady(ctx, kube, n.Name) })
+		err = wait.Until(ctx, r, func(ctx context.Context) error { return nodeReady(ctx, kube, n.Name) })
+		if err != nil || p.Cluster.Kubernetes.KubeProxy.Mode == spec.ProxyNone {
+			return err
+		}
+		// A Node is Ready before its pods can reach any Service.
+		wait.For, wait.Logs = "its kube-proxy", []op.Logs{{Pod: "kube-proxy-"}, {Unit: op.KubeletUnit}}
+		return wait.Until(ctx, r, func(ctx context.Context) error {
+			return podsReady(ctx, kube, metav1.ListOptions{LabelSelector: "k8s-app=kube-proxy", FieldSelector: "spec.nodeName=" + n.Name})
+		})
 	}
 	n.ready = step.Add(p.plan, n.Name, def)
-}
-
-func nodeReady(ctx context.Context, kube survey.Kube, name string) error {
-	node, err := kube.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
-	switch {
-	case err != nil:
-		return err
-	case survey.NotReady(node) == "":
-		return nil
-	case len(node.Spec.PodCIDRs) == 0:
-		return errors.New("kube-controller-manager has not given it a pod range")
-	}
-	return errors.New(survey.NotReady(node))
 }
 
 // seal is a machine's last step. Once any machine has had it, the cluster counts as established.

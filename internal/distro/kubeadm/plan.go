@@ -81,7 +81,7 @@ func Plan(in Input) (*plan.Plan, error) {
 		}
 	}
 	for _, n := range p.nodes {
-		p.keepNode(n)
+		p.keepNode(n, usable)
 	}
 	dns := p.clusterDNS(usable)
 	for _, n := range p.nodes {

@@ -1,0 +1,78 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"slipway.dev/slipway/internal/survey"
+)
+
+// readiness turns the answer of /readyz into the names of the checks that fail.
+func readiness(body []byte, err error) error {
+	if err == nil || len(body) == 0 {
+		return err
+	}
+	var failing []string
+	for line := range strings.Lines(string(body)) {
+		if check, ok := strings.CutPrefix(line, "[-]"); ok {
+			name, _, _ := strings.Cut(check, " ")
+			failing = append(failing, name)
+		}
+	}
+	if len(failing) == 0 {
+		return errors.New(strings.TrimSpace(string(body)))
+	}
+	return errors.New("not ready: " + strings.Join(failing, ", "))
+}
+
+func nodeReady(ctx context.Context, kube survey.Kube, name string) error {
+	node, err := kube.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return err
+	case survey.NotReady(node) == "":
+		return nil
+	case len(node.Spec.PodCIDRs) == 0:
+		return errors.New("kube-controller-manager has not given it a pod range")
+	}
+	return errors.New(survey.NotReady(node))
+}
+
+// podsReady succeeds once there are such pods in kube-system and all are ready.
+func podsReady(ctx context.Context, kube survey.Kube, which metav1.ListOptions) error {
+	pods, err := kube.Core.Pods(metav1.NamespaceSystem).List(ctx, which)
+	if err != nil {
+		return err
+	}
+	if len(pods.Items) == 0 {
+		return errors.New("kube-controller-manager and kube-scheduler have not placed its pod")
+	}
+	for _, pod := range pods.Items {
+		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}) {
+			return fmt.Errorf("%s: %s", pod.Name, whyNotReady(pod))
+		}
+	}
+	return nil
+}
+
+func whyNotReady(pod corev1.Pod) string {
+	for _, c := range pod.Status.ContainerStatuses {
+		if w := c.State.Waiting; w != nil {
+			return strings.TrimSpace(fmt.Sprintf("%s on %s %s", w.Reason, pod.Spec.NodeName, w.Message))
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Message != "" {
+			return c.Message
+		}
+	}
+	return string(pod.Status.Phase)
+}
