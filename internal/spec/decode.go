@@ -14,11 +14,29 @@ type decoder struct {
 	*report
 	dir    string
 	advice map[unknownName]advice
+	// missing waits for the end of the file, where such a field may turn up at the wrong level.
+	missing []missingField
 }
 
-type unknownName struct {
-	in   reflect.Type
+type missingField struct {
+	in   field
 	name string
+	at   position
+}
+
+// decode gives as much of the cluster as can be read. Relative paths start from dir.
+func decode(r *report, root *yaml.Node, dir string) *Cluster {
+	c := new(Cluster)
+	d := decoder{report: r, dir: dir, advice: map[unknownName]advice{}}
+	d.value(root, reflect.ValueOf(c).Elem(), "")
+	for _, m := range d.missing {
+		if f := m.in.dot(m.name); r.sound(f) {
+			gist := fmt.Sprintf("missing field %q", m.name)
+			r.add(&r.errors, m.at, f, gist, gist+within(m.in))
+			r.discard(f)
+		}
+	}
+	return c
 }
 
 // value decodes n, which is neither an alias nor null.
@@ -102,49 +120,10 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, at field) {
 		d.unknownField(e.key, v.Type(), at)
 	}
 	for _, name := range s.required {
-		if f := at.dot(name); !d.written(f) && d.sound(f) {
-			gist := fmt.Sprintf("missing field %q", name)
-			d.add(&d.errors, positionOf(n), f, gist, gist+within(at))
-			d.discard(f)
+		if f := at.dot(name); !d.written(f) {
+			d.missing = append(d.missing, missingField{at, name, positionOf(n)})
 		}
 	}
-}
-
-func (d *decoder) unknownField(key *yaml.Node, in reflect.Type, at field) {
-	// What follows the colon is a value, and may be a password.
-	name, _, glued := strings.Cut(key.Value, ":")
-	a := advice{text: "put a space after the colon", relative: field(name)}
-	if glued {
-		name += ":..."
-	} else {
-		a = d.adviseOnce(in, name)
-	}
-	gist := fmt.Sprintf("unknown field %q", name)
-	d.add(&d.errors, positionOf(key), at.key(name), gist, gist+within(at)+"; "+a.text)
-
-	// The field that was meant isn't missing as well.
-	if f := at.dot(string(a.relative)); a.relative != "" && !d.written(f) {
-		d.discard(f)
-	}
-	if a.absolute != "" && !d.written(a.absolute) {
-		d.discard(a.absolute)
-	}
-}
-
-// adviseOnce spares the search when a generated file has the same mistake on every machine.
-func (d *decoder) adviseOnce(in reflect.Type, name string) advice {
-	id := unknownName{in, name}
-	if _, ok := d.advice[id]; !ok {
-		d.advice[id] = advise(in, name)
-	}
-	return d.advice[id]
-}
-
-func within(at field) string {
-	if at == "" {
-		return ""
-	}
-	return " in " + string(at)
 }
 
 func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at field) {

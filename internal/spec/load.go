@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 )
 
@@ -50,9 +49,7 @@ func Parse(name string, data []byte) (*Cluster, error) {
 		return nil, Errors(sorted(r.errors))
 	}
 
-	c := new(Cluster)
-	d := decoder{report: r, dir: dir, advice: map[unknownName]advice{}}
-	d.value(root, reflect.ValueOf(c).Elem(), "")
+	c := decode(r, root, dir)
 
 	// Settings are checked before they are inherited, so that a mistake is reported where it stands.
 	checkCluster(r, c)
