@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -118,7 +119,13 @@ func reportSyntax(r *report, text []byte, err error) {
 	}
 	content := string(lines[line-1])
 	indent := content[:len(content)-len(strings.TrimLeft(content, " \t-"))]
+	// A key with no plain space after it is only noticed on the next line.
+	noBreak := slices.IndexFunc(lines[max(line-2, 0):line], func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') })
 	switch {
+	case strings.HasPrefix(content, "```"):
+		r.errorAt(position{line, 1}, "a Markdown fence was pasted with the file; remove the lines of backticks")
+	case noBreak >= 0:
+		r.errorAt(position{max(line-1, 1) + noBreak, 0}, "not valid YAML: this line has a no-break space (U+00A0); use plain spaces")
 	case strings.Contains(indent, "\t"):
 		r.errorAt(position{line, strings.IndexByte(indent, '\t') + 1}, "a tab is used to indent; YAML allows only spaces")
 	case strings.HasPrefix(cause, "unknown anchor"):

@@ -32,6 +32,8 @@ func TestUnreadableFiles(t *testing.T) {
 		fmt.Fprintf(&labels, "l%d: a, ", i)
 	}
 	for want, text := range map[string]string{
+		"Markdown fence": "```yaml\n" + file("") + "```\n",
+		":2: not valid YAML: this line has a no-break": strings.Replace(file(""), "kind: ", "kind:\u00a0", 1),
 		"is empty":              "# nothing\n---\n",
 		"not a cluster file":    "[masters]\n",
 		":8:1: a second YAML":   file("") + "---\nname: b\n",
