@@ -101,6 +101,10 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	case <-c.stream.ended:
 		return fmt.Errorf("%w: %w", ErrLost, c.stream.cause)
 	default:
-		return err
 	}
+	// After a failed write or an unanswered ping, HTTP/2 fails its requests before it closes the stream.
+	if c.conn.Err() != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return err
 }

@@ -61,6 +61,14 @@ func (c *streamConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func (c *streamConn) Write(p []byte) (int, error) {
+	n, err := c.ReadWriteCloser.Write(p)
+	if err != nil {
+		c.end(err)
+	}
+	return n, err
+}
+
 func (c *streamConn) Close() error {
 	c.end(net.ErrClosed)
 	return c.ReadWriteCloser.Close()
