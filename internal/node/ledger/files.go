@@ -25,7 +25,8 @@ func (l *Ledger) Take(path, part string) error {
 	if err != nil {
 		return err
 	}
-	if _, ours := e.Files[path]; ours {
+	// With the saved file gone, an undo was cut off, and what is at path is the user's again.
+	if f, ours := e.Files[path]; ours && (!f.Replaced || system.Exists(SavedName(path))) {
 		return l.makeDir(filepath.Dir(path))
 	}
 	info, err := os.Lstat(path)
@@ -34,7 +35,7 @@ func (l *Ledger) Take(path, part string) error {
 		return fmt.Errorf("%s is a folder", path)
 	}
 	if replaces {
-		if err := errors.Join(system.RemoveFile(SavedName(path)), link(path, SavedName(path))); err != nil {
+		if err := errors.Join(system.RemoveFile(SavedName(path)), link(path, SavedName(path)), system.FlushDir(filepath.Dir(path))); err != nil {
 			return fmt.Errorf("keep a copy of %s: %w", path, err)
 		}
 	}
@@ -106,13 +107,13 @@ func undo(path string, f File) error {
 		return err
 	}
 	if !f.Replaced {
-		return system.RemoveFile(path)
+		return errors.Join(system.RemoveFile(path), system.FlushDir(filepath.Dir(path)))
 	}
 	if err := os.Rename(SavedName(path), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// Renaming one link of a file onto another does nothing, and leaves both.
-	return system.RemoveFile(SavedName(path))
+	return errors.Join(system.RemoveFile(SavedName(path)), system.FlushDir(filepath.Dir(path)))
 }
 
 // UndoFiles removes every file that Slipway wrote, and puts back those that it replaced.

@@ -21,17 +21,29 @@ import (
 // Install stages a part's programs as they arrive, and puts them in place only if the whole
 // stream had the right digest.
 func (l *Ledger) Install(r op.Install) (err error) {
+	before, err := l.Read()
+	if err != nil {
+		return err
+	}
 	var staged []string
 	defer func() {
+		if err == nil {
+			return
+		}
 		for _, path := range staged {
-			err = errors.Join(err, system.RemoveFile(system.TempName(path)))
+			if _, ours := before.Files[path]; ours {
+				err = errors.Join(err, system.RemoveFile(system.TempName(path)))
+			} else {
+				// Left in the ledger, the path would cost the user whatever they put there later.
+				err = errors.Join(err, l.Remove(path))
+			}
 		}
 	}()
 	stage := func(path string, content io.Reader) error {
 		if err := l.Take(path, r.Part); err != nil {
 			return err
 		}
-		staged = append(staged, path)
+		staged = Add(staged, path)
 		return system.Stage(path, content, 0o755)
 	}
 
@@ -95,7 +107,7 @@ func unpack(body io.Reader, r op.Install, stage func(string, io.Reader) error) e
 			return fmt.Errorf("unpack %s: %w", r.Part, err)
 		}
 		name := filepath.Base(member.Name)
-		program := member.Typeflag == tar.TypeReg && member.Mode&0o100 != 0
+		program := member.Typeflag == tar.TypeReg && member.Mode&0o100 != 0 && name != "." && filepath.IsLocal(name)
 		if !program || len(r.Only) > 0 && !slices.Contains(r.Only, name) {
 			continue
 		}

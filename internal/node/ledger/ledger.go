@@ -124,15 +124,19 @@ func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 }
 
 // contents lists the entries of dirs, but for empty folders: those hold nothing of the user's, and
-// keeping one would keep all that Kubernetes later puts in it.
+// keeping one would keep all that Kubernetes later puts in it. For the same reason, a folder that
+// is itself among dirs is listed by its entries.
 func contents(dirs []string) []string {
 	var paths []string
 	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir)
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			paths = append(paths, dir) // unknown is not empty
+		}
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
 			if entry.IsDir() && entry.Name() != "lost+found" {
-				if inner, err := os.ReadDir(path); err == nil && len(inner) == 0 {
+				if inner, err := os.ReadDir(path); err == nil && (len(inner) == 0 || slices.Contains(dirs, path)) {
 					continue
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // TempName is where a file is written before it takes its place. It is fixed, so that the next run
@@ -45,6 +46,18 @@ func Commit(path string) error {
 	return sync1(filepath.Dir(path))
 }
 
+// FlushDir makes the coming and going of names in a folder last through a power cut.
+func FlushDir(dir string) error {
+	if err := sync1(dir); !absent(err) {
+		return err
+	}
+	return nil
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 // WriteFile replaces a file so that a power cut leaves the old one or the new one, whole.
 func WriteFile(path string, content []byte, mode fs.FileMode) error {
 	if err := Stage(path, bytes.NewReader(content), mode); err != nil {
@@ -55,7 +68,11 @@ func WriteFile(path string, content []byte, mode fs.FileMode) error {
 
 // RemoveFile removes a file or an empty folder, if it is there.
 func RemoveFile(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	// A read-only file system refuses to remove even what it does not have.
+	if _, err := os.Lstat(path); absent(err) {
+		return nil
+	}
+	if err := os.Remove(path); !absent(err) {
 		return err
 	}
 	return nil
@@ -79,7 +96,11 @@ func sync1(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	// File systems that can't sync, such as read-only images, answer EINVAL.
+	if err = f.Sync(); errors.Is(err, syscall.EINVAL) {
+		err = nil
+	}
+	return errors.Join(err, f.Close())
 }
 
 // Exists reports whether anything is at path.
