@@ -23,7 +23,9 @@ func (a *agent) record(_ context.Context, r op.Record) error {
 			return err
 		}
 	}
-	return a.ledger.Record(r.Member, op.DataDirs())
+	// One file of the user's in these must not make a reset keep the cluster's keys and pods beside it.
+	shared := []string{op.PKIDir, op.PKIDir + "/etcd", op.KubernetesDir + "/manifests", op.KubeletDir + "/pki"}
+	return a.ledger.Record(r.Member, append(op.DataDirs(), shared...))
 }
 
 func (a *agent) write(ctx context.Context, r op.Write) error {
@@ -131,7 +133,13 @@ func (a *agent) packages(ctx context.Context, r op.Packages) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	if err := a.ledger.Update(func(e *ledger.Entries) { e.Packages = ledger.Add(e.Packages, missing...) }); err != nil {
+	// A package in the middle of an upgrade is of no use yet, but it is the user's.
+	present, err := manager.Present(ctx)
+	if err != nil {
+		return err
+	}
+	added := slices.DeleteFunc(slices.Clone(missing), func(name string) bool { return slices.Contains(present, name) })
+	if err := a.ledger.Update(func(e *ledger.Entries) { e.Packages = ledger.Add(e.Packages, added...) }); err != nil {
 		return err
 	}
 	return manager.Install(ctx, missing, r.Timeout)

@@ -4,12 +4,14 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"slipway.dev/slipway/internal/node/system"
@@ -78,7 +80,7 @@ func volumes(_ context.Context, r op.Volumes) ([]string, error) {
 	var found []string
 	for _, path := range r.Paths {
 		err := system.Bounded(2*time.Second, func() error {
-			dir, err := os.Open(path)
+			dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 			if err != nil {
 				return err
 			}
@@ -86,7 +88,7 @@ func volumes(_ context.Context, r op.Volumes) ([]string, error) {
 			_, err = dir.Readdirnames(1)
 			return err
 		})
-		if err == nil || os.IsTimeout(err) {
+		if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			found = append(found, path)
 		}
 	}

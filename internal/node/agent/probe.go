@@ -112,7 +112,7 @@ func greet(ctx context.Context, r op.Greet) (op.Greeting, error) {
 	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
 	conn, err := dialer.DialContext(ctx, "tcp", r.Address)
 	if err != nil {
-		return op.Greeting{Problem: err.Error()}, nil //nolint:nilerr // no answer is an answer here
+		return op.Greeting{Problem: err.Error()}, nil // no answer is an answer here
 	}
 	defer conn.Close()
 

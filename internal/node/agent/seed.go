@@ -56,7 +56,8 @@ func (a *agent) seedEtcd(ctx context.Context, r op.SeedEtcd) error {
 
 func makeSeed(ctx context.Context, r op.SeedEtcd) error {
 	ctr := func(args ...string) []string { return append([]string{"ctr", "--namespace", "k8s.io"}, args...) }
-	// A power cut may have left the container's record.
+	// A killed agent may have left the container running, and a power cut its record.
+	_, _ = system.Query(ctx, ctr("tasks", "delete", "--force", seedContainer)...)
 	_, _ = system.Query(ctx, ctr("containers", "delete", seedContainer)...)
 	if err := errors.Join(os.RemoveAll(seedDir), os.MkdirAll(seedDir, 0o700)); err != nil {
 		return err

@@ -95,6 +95,9 @@ func cgroups(root string) op.Cgroups {
 		c.Version = 1
 		c.Controllers = append(c.Controllers, strings.Split(filepath.Base(filepath.Dir(tasks)), ",")...)
 	}
+	// Controllers that share a hierarchy also have a link each.
+	slices.Sort(c.Controllers)
+	c.Controllers = slices.Compact(c.Controllers)
 	return c
 }
 

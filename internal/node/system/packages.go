@@ -2,9 +2,12 @@ package system
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
+
+	"slipway.dev/slipway/internal/op"
 )
 
 // PackageManager is the name of a machine's package manager, or "" for none that Slipway knows.
@@ -15,31 +18,31 @@ const apt PackageManager = "apt-get"
 // FindPackageManager returns this machine's.
 func FindPackageManager() PackageManager {
 	for _, m := range []PackageManager{apt, "dnf", "zypper", "yum"} {
-		if Has(string(m)) {
+		// SUSE has an apt-get that is a wrapper of zypper.
+		if Has(string(m)) && (m != apt || Has("dpkg-query")) {
 			return m
 		}
 	}
 	return ""
 }
 
-// Installed lists the names of all installed packages.
-func (m PackageManager) Installed(ctx context.Context) ([]string, error) {
+// Present lists the names of all packages on the machine, even half-installed ones.
+func (m PackageManager) Present(ctx context.Context) ([]string, error) {
 	if m != apt {
 		out, err := Query(ctx, "rpm", "--query", "--all", "--queryformat", `%{NAME}\n`)
-		// rpm lists signing keys as packages, all under one name.
-		return slices.DeleteFunc(strings.Fields(out), func(name string) bool { return name == "gpg-pubkey" }), err
+		return strings.Fields(out), err
 	}
-	return dpkgInstalled(ctx, "${Package}")
+	return dpkgNames(ctx, "${Package}", func(status string) bool { return status != "not-installed" && status != "config-files" })
 }
 
-// dpkgInstalled gives the names in a field of the installed packages.
-func dpkgInstalled(ctx context.Context, fields string) ([]string, error) {
+// dpkgNames gives the names in some fields of the packages whose status counts.
+func dpkgNames(ctx context.Context, fields string, counts func(status string) bool) ([]string, error) {
 	out, err := Query(ctx, "dpkg-query", "--show", "--showformat", `${db:Status-Status} `+fields+`\n`)
 	var names []string
 	for line := range strings.Lines(out) {
-		list, installed := strings.CutPrefix(line, "installed ")
+		status, list, _ := strings.Cut(line, " ")
 		for entry := range strings.SplitSeq(list, ",") {
-			if words := strings.Fields(entry); installed && len(words) > 0 {
+			if words := strings.Fields(entry); counts(status) && len(words) > 0 {
 				names = append(names, words[0])
 			}
 		}
@@ -57,7 +60,7 @@ func (m PackageManager) Missing(ctx context.Context, names []string) ([]string, 
 		return err == nil
 	}
 	if m == apt {
-		present, err := dpkgInstalled(ctx, "${Package},${Provides}")
+		present, err := dpkgNames(ctx, "${Package},${Provides}", func(status string) bool { return status == "installed" })
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +73,7 @@ func (m PackageManager) Missing(ctx context.Context, names []string) ([]string, 
 func (m PackageManager) Install(ctx context.Context, names []string, timeout time.Duration) error {
 	run := func(argv ...string) error {
 		// needrestart, on Ubuntu, would otherwise restart services after any install.
-		env := []string{"DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1"}
+		env := []string{"DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "ZYPP_LOCK_TIMEOUT=300"}
 		_, err := Command{Argv: argv, Env: env, Timeout: timeout}.Output(ctx)
 		return err
 	}
@@ -79,10 +82,25 @@ func (m PackageManager) Install(ctx context.Context, names []string, timeout tim
 		// The lists may be good enough even if one source is broken; the install will tell.
 		_ = run("apt-get", "update", "--quiet")
 		// A freshly booted machine is often busy with unattended upgrades, hence the lock's time-out.
-		return run(append([]string{"apt-get", "install", "--quiet", "--yes", "--no-remove", "--no-install-recommends",
-			"-o", "DPkg::Lock::Timeout=300", "-o", "Dpkg::Options::=--force-confold"}, names...)...)
+		install := append([]string{"apt-get", "install", "--quiet", "--yes", "--no-remove", "--no-install-recommends",
+			"-o", "DPkg::Lock::Timeout=300", "-o", "Dpkg::Options::=--force-confold"}, names...)
+		err := run(install...)
+		// After a power cut in dpkg, apt-get does nothing until this has been run.
+		if failure, ok := errors.AsType[*op.Error](err); ok && strings.Contains(strings.Join(failure.Log, " "), "dpkg --configure -a") {
+			if err = run("dpkg", "--force-confold", "--configure", "-a"); err == nil {
+				err = run(install...)
+			}
+		}
+		return err
 	case "zypper":
-		return run(append([]string{"zypper", "--non-interactive", "install", "--no-recommends"}, names...)...)
+		err := run(append([]string{"zypper", "--non-interactive", "install", "--no-recommends"}, names...)...)
+		// zypper's status is not 0 after an install that went well but skipped a broken repository.
+		if err != nil {
+			if missing, _ := m.Missing(ctx, names); len(missing) == 0 {
+				return nil
+			}
+		}
+		return err
 	default:
 		return run(append([]string{string(m), "install", "--assumeyes"}, names...)...)
 	}

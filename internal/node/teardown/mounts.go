@@ -56,7 +56,8 @@ func unmountAll(ctx context.Context) error {
 }
 
 func unmountBelow(ctx context.Context, prefixes []string) error {
-	failed := map[string]bool{}
+	// What is below a mount that failed stays too: it may still be shared with the user's original.
+	var failed []string
 	// Mounts can be stacked, and each round uncovers the next.
 	for range 32 {
 		points, err := mountPoints()
@@ -66,12 +67,13 @@ func unmountBelow(ctx context.Context, prefixes []string) error {
 		var done []string
 		for _, point := range slices.Sorted(maps.Keys(points)) {
 			ours := slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(point, p) })
-			if !ours || failed[point] || slices.ContainsFunc(done, func(d string) bool { return system.Within(point, d) }) {
+			covers := func(dir string) bool { return system.Within(point, dir) }
+			if !ours || slices.ContainsFunc(failed, covers) || slices.ContainsFunc(done, covers) {
 				continue
 			}
 			done = append(done, point)
 			if err := detach(point); err != nil {
-				failed[point] = true
+				failed = append(failed, point)
 				op.Log(ctx, fmt.Sprintf("unmount %s: %v", point, err))
 			}
 		}

@@ -71,7 +71,8 @@ func clearIPTables(ctx context.Context) error {
 
 var (
 	ourChain = regexp.MustCompile(`^(KUBE-|CNI-(HOSTPORT|DN)-)`)
-	jump     = regexp.MustCompile(` -[jg] (\S+)$`)
+	// With a quote, it would be the end of a comment or a log prefix.
+	jump = regexp.MustCompile(` -[jg] ([^\s"]+)$`)
 )
 
 // deletions turns a saved rule set into the commands that remove Kubernetes' chains and the jumps

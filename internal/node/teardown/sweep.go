@@ -22,26 +22,34 @@ type sweeper struct {
 	kept []string
 }
 
+// newSweeper keeps each path under all its names, as the sweep goes by real paths: the one given,
+// the one with its folder resolved, and, for a link, what it leads to.
+func newSweeper(mounts map[string]bool, keep []string) *sweeper {
+	s := &sweeper{mounts: mounts}
+	for _, path := range keep {
+		path = filepath.Clean(path)
+		s.keep = append(s.keep, path)
+		parent, err := resolve(filepath.Dir(path))
+		if err != nil {
+			continue
+		}
+		s.keep = append(s.keep, filepath.Join(parent, filepath.Base(path)))
+		if target, err := resolve(path); err == nil {
+			s.keep = append(s.keep, target)
+		}
+	}
+	return s
+}
+
 // sweepDataDir empties one of Kubernetes' own folders, even if the user gave it a disk of its own
 // by a mount or a link: all that is on it came from the cluster, or is among what to keep.
 func (s *sweeper) sweepDataDir(dir string) error {
-	resolved, err := resolve(dir)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		s.kept = append(s.kept, dir+", which does not answer")
-		return nil //nolint:nilerr // a dead mount must not stop the reset
-	}
-	for _, path := range slices.Clone(s.keep) {
-		if rest, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rest) {
-			s.keep = append(s.keep, filepath.Join(resolved, rest))
-		}
-	}
-	if s.isKept(resolved) {
+	resolved, ok := s.reach(dir)
+	if !ok || s.isKept(resolved) {
 		return nil
 	}
-	if err := s.empty(resolved); err != nil || resolved != dir || s.mounts[dir] {
+	// The ledger goes next, so the sweep must not be undone by a power cut.
+	if err := errors.Join(s.empty(resolved), system.FlushDir(resolved)); err != nil || resolved != dir || s.mounts[dir] {
 		return err
 	}
 	return removeEmptyDir(dir)
@@ -49,14 +57,28 @@ func (s *sweeper) sweepDataDir(dir string) error {
 
 // sweepVolume deletes a folder of volume data, unless it is a mount or a link.
 func (s *sweeper) sweepVolume(dir string) error {
-	parent, err := resolve(filepath.Dir(dir))
-	if errors.Is(err, fs.ErrNotExist) {
+	dir = filepath.Clean(dir)
+	parent, ok := s.reach(filepath.Dir(dir))
+	if !ok {
 		return nil
 	}
-	if err != nil {
-		return err
+	path := filepath.Join(parent, filepath.Base(dir))
+	if !s.mounts[path] {
+		if _, err := os.Readlink(path); err == nil {
+			s.kept = append(s.kept, dir+", which is a link")
+			return nil
+		}
 	}
-	return s.remove(filepath.Join(parent, filepath.Base(dir)))
+	return s.remove(path)
+}
+
+// reach resolves a folder. One that does not answer is noted, as a dead mount must not stop the reset.
+func (s *sweeper) reach(dir string) (resolved string, ok bool) {
+	resolved, err := resolve(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.kept = append(s.kept, dir+", which does not answer")
+	}
+	return resolved, err == nil
 }
 
 func (s *sweeper) isKept(path string) bool { return slices.Contains(s.keep, path) }
@@ -81,7 +103,11 @@ func (s *sweeper) remove(path string) error {
 	if !sheltered {
 		return os.RemoveAll(path)
 	}
-	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || !info.IsDir() {
 		return err
 	}
 	if err := s.empty(path); err != nil {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"slipway.dev/slipway/internal/node/ledger"
 	"slipway.dev/slipway/internal/node/system"
@@ -51,14 +52,14 @@ func Run(ctx context.Context, l *ledger.Ledger, r op.Reset) (op.ResetResult, err
 }
 
 func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]string, error) {
-	if err := e.UndoFiles(); err != nil {
-		return nil, err
+	if err := system.Bounded(time.Minute, e.UndoFiles); err != nil {
+		return nil, fmt.Errorf("take back Slipway's files: %w", err)
 	}
 	mounts, err := mountPoints()
 	if err != nil {
 		return nil, err
 	}
-	s := sweeper{mounts: mounts, keep: e.Found}
+	s := newSweeper(mounts, e.Found)
 	for _, dir := range op.DataDirs() {
 		op.Log(ctx, "empty "+dir)
 		err = errors.Join(err, s.sweepDataDir(dir))
@@ -73,7 +74,7 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 	slices.Sort(dirs)
 	for _, dir := range slices.Backward(dirs) {
 		if !mounts[dir] {
-			_ = removeEmptyDir(dir)
+			_ = system.Bounded(mountTimeout, func() error { return removeEmptyDir(dir) })
 		}
 	}
 	return s.kept, err
@@ -102,7 +103,7 @@ func removePackages(ctx context.Context, names []string) (kept []string) {
 	}
 	manager := system.FindPackageManager()
 	present := func() []string {
-		installed, err := manager.Installed(ctx)
+		installed, err := manager.Present(ctx)
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return err == nil && !slices.Contains(installed, name) })
 	}
 	if names = present(); len(names) == 0 || manager.Remove(ctx, names) == nil {
