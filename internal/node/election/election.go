@@ -22,6 +22,9 @@ const (
 	lookEvery  = 400 * time.Millisecond
 	// requestTimeout is short, since a write that went to a dead etcd leader is never answered.
 	requestTimeout = 1500 * time.Millisecond
+
+	// nobody holds a Lease that was made anew, so that all wait it out. No machine has such a name.
+	nobody = "(nobody)"
 )
 
 // Store holds the Lease.
@@ -46,7 +49,7 @@ type Candidate struct {
 	Report func(error)
 
 	seen      kube.Lease
-	seenSince time.Time
+	seenSince time.Time // zero until a Lease has been seen
 	// leading means that seen is the answer to our own last write.
 	leading bool
 }
@@ -76,13 +79,14 @@ func (c *Candidate) round(ctx context.Context) error {
 			return err
 		}
 	}
+	if c.seen.ResourceVersion == "" && !c.seenSince.IsZero() {
+		// Somebody deleted the Lease, and a holder that we never saw may still have the prize.
+		return ignoreConflict(c.write(ctx, nobody))
+	}
 	// Rivals start counting no earlier than this, however long the write takes.
 	expiry := time.Now().Add(leaseTime - margin)
 	if err := c.write(ctx, c.Name); err != nil {
-		if kube.HasCode(err, http.StatusConflict) {
-			return nil
-		}
-		return err
+		return ignoreConflict(err)
 	}
 
 	life := time.Until(expiry).Truncate(time.Second)
@@ -104,7 +108,14 @@ func (c *Candidate) round(ctx context.Context) error {
 	return nil
 }
 
-// look reports whether this candidate may write its name.
+func ignoreConflict(err error) error {
+	if kube.HasCode(err, http.StatusConflict) {
+		return nil
+	}
+	return err
+}
+
+// look reports whether this candidate may write the Lease.
 func (c *Candidate) look(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -113,12 +124,7 @@ func (c *Candidate) look(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if lease.ResourceVersion != c.seen.ResourceVersion {
-		c.seenSince = time.Now()
-		if lease.ResourceVersion == "" {
-			// Somebody deleted the Lease, and its holder may still have the prize.
-			lease.Spec = c.seen.Spec
-		}
-		c.seen = lease
+		c.seen, c.seenSince = lease, time.Now()
 	}
 	holder := c.seen.Spec.Holder
 	wait := max(leaseTime, time.Duration(c.seen.Spec.Seconds)*time.Second)
@@ -126,10 +132,11 @@ func (c *Candidate) look(ctx context.Context) (bool, error) {
 }
 
 func (c *Candidate) write(ctx context.Context, holder string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	// A shutdown waits for the answer, as freeing the Lease takes its new version.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	stored, err := c.Store.PutLease(ctx, kube.Lease{
-		Meta: kube.Meta{Name: c.Lease, ResourceVersion: c.seen.ResourceVersion},
+		Meta: kube.Meta{Name: c.Lease, UID: c.seen.UID, ResourceVersion: c.seen.ResourceVersion},
 		Spec: kube.LeaseSpec{Holder: holder, Seconds: int(leaseTime.Seconds()), RenewTime: time.Now().UTC().Format(kube.TimeFormat)},
 	})
 	c.leading = err == nil && holder == c.Name

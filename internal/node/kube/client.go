@@ -49,6 +49,7 @@ func HasCode(err error, code int) bool {
 // Meta is an object's metadata.
 type Meta struct {
 	Name            string `json:"name,omitempty"`
+	UID             string `json:"uid,omitempty"`
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 

@@ -33,6 +33,7 @@ func (c *Client) GetLease(ctx context.Context, name string) (Lease, error) {
 }
 
 // PutLease stores l if nobody has changed it since its version, or creates it if it has none.
+// Without l.UID, the server would make a deleted Lease anew whatever the version.
 func (c *Client) PutLease(ctx context.Context, l Lease) (Lease, error) {
 	method, path := http.MethodPut, leases+"/"+l.Name
 	if l.ResourceVersion == "" {
