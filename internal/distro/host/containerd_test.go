@@ -1,0 +1,73 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pelletier/go-toml/v2"
+
+	"slipway.dev/slipway/internal/spec"
+)
+
+func TestContainerdConfigIsMergedKeyByKey(t *testing.T) {
+	var m spec.Machine
+	m.Containerd.Config = `root = "/data"
+[plugins."io.containerd.cri.v1.images".pinned_images]
+sandbox = "own"
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc.options]
+BinaryName = "crun"`
+	const merged = `version = 3
+root = "/data"
+[plugins."io.containerd.cri.v1.images"]
+pinned_images.sandbox = "own"
+registry.config_path = "/etc/containerd/certs.d"
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = {BinaryName = "crun", SystemdCgroup = true}`
+	files, err := containerdFiles(m, Versions{PauseImage: "pause"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	parse := func(text []byte) (tree map[string]any) {
+		if err := toml.Unmarshal(text, &tree); err != nil {
+			t.Fatal(err)
+		}
+		return tree
+	}
+	if diff := cmp.Diff(parse([]byte(merged)), parse(files[0].Content)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMirrorsKeepTheFilesOrder(t *testing.T) {
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(ca, []byte("pem"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	files, err := RegistryFiles(map[string]spec.Registry{"quay.io": {}, "*": {Mirrors: []spec.Mirror{
+		{URL: "https://z.example.com/", InsecureSkipVerify: true},
+		{URL: "https://a.example.com/v2/k8s", CA: spec.Path(ca)},
+	}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for _, f := range files {
+		got[f.Path] = string(f.Content)
+	}
+	want := map[string]string{RegistryDir + "/_default/mirror-2.crt": "pem", RegistryDir + "/_default/hosts.toml": Header + `
+[host."https://z.example.com/"]
+capabilities = ['pull', 'resolve']
+skip_verify = true
+
+[host."https://a.example.com/v2/k8s"]
+capabilities = ['pull', 'resolve']
+ca = '/etc/containerd/certs.d/_default/mirror-2.crt'
+override_path = true
+`}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
