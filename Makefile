@@ -2,8 +2,11 @@ PREFIX  ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 ARCH     = $(shell go env GOARCH)
 
-# The lab builds its parts with these settings too, so that both share compiled packages.
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
+# Builds, tests, linters and the lab's parts all use these settings, so they share compiled packages.
+export CGO_ENABLED = 0
+export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
+
+GO_BUILD = go build -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
 NODES    = bin/slipway-node-linux-amd64 bin/slipway-node-linux-arm64
 
 # The lab is made of Linux namespaces, and compiles nowhere else.
@@ -42,8 +45,8 @@ test:
 	for module in $(MODULES); do (cd $$module && go test ./...) || exit; done
 
 lint:
-	for module in $(MODULES); do (cd $$module && golangci-lint run --build-tags e2e && go vet -tags e2e ./...) || exit; done
-	GOOS=darwin go vet ./...
+	for module in $(MODULES); do (cd $$module && golangci-lint run && go vet -tags e2e ./...) || exit; done
+	GOOS=darwin GOARCH=arm64 go vet ./...
 
 e2e: lab e2e-lab
 	go test -tags e2e -count=1 -timeout 30m -v -short ./e2e

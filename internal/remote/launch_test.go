@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -136,10 +135,7 @@ func TestEveryLoginShell(t *testing.T) {
 	args := []string{"", "it's", `a\b\\`, "!!", "a!b", `"$HOME" ; * {a,b} ~ #`, "`id`", "two  blanks"}
 	for _, name := range []string{"sh", "bash", "dash", "zsh", "fish", "csh", "tcsh"} {
 		t.Run(name, func(t *testing.T) {
-			shell, err := exec.LookPath(name)
-			if err != nil {
-				t.Skipf("%s is not installed", name)
-			}
+			shell := needProgram(t, name)
 			noisy := tempFile(t, "#!/bin/sh", `printf 'Welcome\nno line end'; echo warning >&2; exec `+shell+` "$@"`)
 			check(t, os.Chmod(noisy, 0o755))
 			p := installed(append([]string{"args"}, args...)...)

@@ -123,7 +123,7 @@ func newHome(t *testing.T) string {
 	return filepath.Join(home, ".ssh")
 }
 
-// needProgram finds one of OpenSSH's programs.
+// needProgram finds a program, without which a test is skipped, or fails in CI.
 func needProgram(t *testing.T, name string) string {
 	t.Helper()
 	for _, candidate := range []string{name, "/usr/sbin/" + name} {

@@ -1,0 +1,101 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+linters:
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports run down the list in docs/architecture.md. Each rule names what a package may use of the project.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["**/internal/spec/**", "**/internal/plan/**", "**/internal/op/**", "**/internal/pki/**", "**/internal/remote/**", "**/internal/artifact/**", "!$test", "!**/gen/**"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+        node:
+          list-mode: lax
+          files: ["**/internal/node/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+            - pkg: k8s.io
+              desc: slipway-node is sent to every machine, and must stay small
+          allow:
+            - slipway.dev/slipway/internal/node
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/pki
+        ui:
+          list-mode: lax
+          files: ["**/internal/ui/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/plan
+        survey:
+          list-mode: lax
+          files: ["**/internal/survey/**", "!$test", "!**/*test/**"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/survey
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/spec
+        distro:
+          list-mode: lax
+          files: ["**/internal/distro/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/distro
+            - slipway.dev/slipway/internal/survey
+            - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/pki
+            - slipway.dev/slipway/internal/plan
+            - slipway.dev/slipway/internal/spec
+        preflight:
+          list-mode: lax
+          files: ["**/internal/preflight/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/distro/host
+            - slipway.dev/slipway/internal/survey
+            - slipway.dev/slipway/internal/remote
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/pki
+            - slipway.dev/slipway/internal/plan
+            - slipway.dev/slipway/internal/spec
+        cluster:
+          list-mode: lax
+          files: ["**/internal/cluster/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/ui
+            - slipway.dev/slipway/internal/preflight
+            - slipway.dev/slipway/internal/distro
+            - slipway.dev/slipway/internal/survey
+            - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/remote
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/plan
+            - slipway.dev/slipway/internal/spec
+  exclusions:
+    rules:
+      # Closing what was only read has no error worth handling; writers close explicitly.
+      - linters: [errcheck]
+        source: '^\s*defer [\w.]+\.Close\(\)$'
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
