@@ -43,31 +43,41 @@ func powerCut(l lab) {
 	l.nothingToDo()
 }
 
-// neverTwo watches all control planes from before the fault until after its end.
+// atMostOne looks twice, to tell an overlap from a move that fell between two hosts' answers.
+func (l lab) atMostOne() []string {
+	first, second := l.Holders(labctl.APIAddress, controlPlanes...), l.Holders(labctl.APIAddress, controlPlanes...)
+	both := slices.DeleteFunc(first, func(name string) bool { return !slices.Contains(second, name) })
+	if len(both) > 1 {
+		l.t.Fatalf("%v have the API address at once", both)
+	}
+	return both
+}
+
+// settles watches for longer than a Lease lasts.
+func (l lab) settles() {
+	for end := time.Now().Add(8 * time.Second); time.Now().Before(end); {
+		l.atMostOne()
+	}
+	l.healthy(3)
+}
+
+func leaseDeleted(l lab) {
+	l.kubectl("delete", "lease", "slipway-api-address", "--namespace", "kube-system", "--wait=false")
+	l.settles()
+}
+
+// neverTwo watches all control planes from the start of the fault until after its end.
 func neverTwo(l lab, fault string) {
 	holder, _ := l.holder(labctl.APIAddress)
-	// Two looks in a row tell an overlap from a move that fell between two hosts' answers.
-	watch := func() []string {
-		first, second := l.Holders(labctl.APIAddress, controlPlanes...), l.Holders(labctl.APIAddress, controlPlanes...)
-		both := slices.DeleteFunc(first, func(name string) bool { return !slices.Contains(second, name) })
-		if len(both) > 1 {
-			l.t.Fatalf("%v have the API address at once", both)
-		}
-		return both
-	}
-
 	l.ok(l.Control(fault, holder, "on"))
 	l.eventually(func() error {
-		if now := watch(); len(now) == 0 || now[0] == holder {
+		if now := l.atMostOne(); len(now) == 0 || now[0] == holder {
 			return fmt.Errorf("the API address is on %v", now)
 		}
 		return nil
 	})
-	l.eventually(func() error { watch(); return l.takesWrites() })
+	l.eventually(func() error { l.atMostOne(); return l.takesWrites() })
 
 	l.ok(l.Control(fault, holder, "off"))
-	for end := time.Now().Add(8 * time.Second); time.Now().Before(end); {
-		watch()
-	}
-	l.healthy(3)
+	l.settles()
 }

@@ -38,6 +38,7 @@ func TestCluster(t *testing.T) {
 	l.stage("the API address survives a power cut", powerCut)
 	l.stage("a frozen holder is never one of two", func(l lab) { neverTwo(l, "freeze") })
 	l.stage("a partitioned holder is never one of two", func(l lab) { neverTwo(l, "partition") })
+	l.stage("a deleted Lease is made again", leaseDeleted)
 	l.stage("added machines join and restart nothing", grow)
 	l.stage("named machines are reset and leave", shrink)
 	l.stage("a wiped first control plane founds nothing", wipedFirst)

@@ -211,7 +211,7 @@ func (l lab) footprint(hosts ...string) map[string][]string {
 		find /etc /opt /usr/local /usr/libexec /var/lib /var/log /var/tmp /tmp /run /root /home -xdev \
 			\( -path /run/systemd -o -path /run/user -o -path /run/log -o -path /run/mount -o -path /run/lock -o -path /run/sudo \
 			-o -path /var/log/journal -o -path /var/lib/systemd -o -path /var/lib/sudo -o -path '/var/lib/*last*' -o -path '/var/l*/wtmp*' \
-			-o -path /run/netns -o -path '/run/motd*' -o -path '/run/xtables*' -o -path /var/lib/apt -o -path /var/lib/dpkg \
+			-o -path /run/netns -o -name 'systemd-private-*' -o -path '/run/motd*' -o -path '/run/xtables*' -o -path /var/lib/apt -o -path /var/lib/dpkg \
 			-o -path /var/log/apt -o -path '/var/log/*.log' -o -path '/var/log/last*' \) -prune -o -print | sort
 		ip -o link | cut -d' ' -f2; ip -o address | awk '{ print $2, $4 }'; ip route; ip -6 route
 		iptables-save | grep -E 'KUBE|CNI'; ip6tables-save | grep -E 'KUBE|CNI'; nft list tables | grep -E 'slipway|kube|cni'

@@ -98,7 +98,9 @@ func (l *Lab) Command(ctx context.Context, argv ...string) *exec.Cmd {
 }
 
 // Exec runs a command on the lab's network, in the lab's folder.
-func (l *Lab) Exec(argv ...string) Result { return l.Control("exec", append([]string{"--"}, argv...)...) }
+func (l *Lab) Exec(argv ...string) Result {
+	return l.Control("exec", append([]string{"--"}, argv...)...)
+}
 
 // Slipway runs slipway, which finds the lab's cluster.yaml by default.
 func (l *Lab) Slipway(args ...string) Result { return l.Exec(append([]string{"slipway"}, args...)...) }

@@ -118,7 +118,7 @@ func (f *fleet) unchecked() error {
 	switch {
 	case len(down) > 0:
 		return fmt.Errorf("%s could not be reached, and was left as it is", strings.Join(down, ", "))
-	case f.survey.API == nil && f.survey.First(func(m *survey.Machine) bool { return m.Facts.Member.Joined }) != nil:
+	case f.survey.API == nil && f.survey.Established():
 		return errors.New("the API was down, so the Nodes were not checked; apply again when slipway status shows it up")
 	}
 	return nil

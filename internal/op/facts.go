@@ -14,6 +14,9 @@ type Survey struct {
 	Ports                             []uint16
 }
 
+// TrustStore, among a survey's tools, is the public authorities, without which no registry is trusted.
+const TrustStore = "ca-certificates"
+
 // Facts is a machine as it is now.
 type Facts struct {
 	// Asked and Answered are the machine's clock at the start and the end of the survey.

@@ -39,7 +39,7 @@ const (
 func DataDirs() []string {
 	return []string{
 		KubernetesDir, KubeletDir, EtcdDir, ConfigDir, CNIBinDir, CNIConfigDir,
-		"/var/lib/containerd", "/var/lib/cni", "/opt/containerd", "/run/containerd", "/run/slipway",
+		"/var/lib/containerd", "/var/lib/cni", "/opt/containerd", "/run/containerd", "/run/nri", "/run/slipway",
 		"/var/log/pods", "/var/log/containers", "/usr/libexec/kubernetes",
 	}
 }

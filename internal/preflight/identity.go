@@ -93,13 +93,20 @@ func (c *checker) recordedIdentity(name string) (op.Identity, bool) {
 	if node := c.survey.Node(name); node != nil {
 		return survey.RecordedIdentity(node), true
 	}
-	// The founding record stands in until there are Nodes. Later, a founder may have been reset and reused.
-	holder := c.survey.First(func(m *survey.Machine) bool { return m.Facts.Founding != nil })
-	if holder == nil || c.survey.First(func(m *survey.Machine) bool { return m.Facts.Member.Joined }) != nil {
+	if c.founding == nil {
 		return op.Identity{}, false
 	}
-	founder, ok := holder.Facts.Founding.Founder(name)
+	founder, ok := c.founding.Founder(name)
 	return founder.Identity, ok
+}
+
+// pendingFounding stands in until there are Nodes. Later, a founder may have been reset and reused.
+func pendingFounding(s *survey.Survey) *op.Founding {
+	holder := s.First(func(m *survey.Machine) bool { return m.Facts.Founding != nil })
+	if holder == nil || s.Established() {
+		return nil
+	}
+	return holder.Facts.Founding
 }
 
 // progress reports other runs, going on or cut off.
@@ -153,6 +160,6 @@ func (c *checker) nodes() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(unlisted)) {
 		c.add(plan.Warning, name, "unlisted", "it is in the cluster but not in the file, and is left alone",
-			"To remove it, put it back in the file and reset it by name.")
+			"To remove it, put it back in the file and reset it by name. If a worker is gone for good, delete its Node with kubectl.")
 	}
 }

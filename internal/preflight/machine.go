@@ -36,7 +36,8 @@ func (c *checker) capacity(m *survey.Machine) {
 	if m.Facts.Memory < memory {
 		c.add(plan.Error, m.Name, "memory", fmt.Sprintf("it has %s of memory, and a %s needs %s", humanize.IBytes(m.Facts.Memory), m.Role, humanize.IBytes(memory)), "")
 	}
-	if m.Facts.FreeDisk < disk {
+	// The limit includes what Slipway installs, so it can't hold once that has begun.
+	if m.Facts.FreeDisk < disk && m.Facts.Member.Cluster == "" {
 		c.add(plan.Error, m.Name, "disk", fmt.Sprintf("it has %s free for /var/lib/containerd, and a %s needs %s", humanize.IBytes(m.Facts.FreeDisk), m.Role, humanize.IBytes(disk)), "")
 	}
 }

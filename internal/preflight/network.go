@@ -114,12 +114,16 @@ func list(items []string) string {
 func (c *checker) endpoint() {
 	const fix = "Choose a free address, outside any DHCP pool. If an earlier cluster holds it, list its control planes in the file or reset them."
 	e, vip := c.survey.Endpoint, c.cluster.Endpoint.VIP
-	owner := c.survey.First(func(m *survey.Machine) bool { return vip.Provider == spec.VIPBuiltin && m.Fresh() && m.Has(vip.Address) })
+	owner := c.survey.First(func(m *survey.Machine) bool {
+		return vip.Provider == spec.VIPBuiltin && m.Fresh() && m.Has(vip.Address)
+	})
 	switch {
 	case owner != nil:
 		c.add(plan.Error, "", "api-address", fmt.Sprintf("the API address %s is taken: %s has it", vip.Address, owner.Name), fix)
 	case e.MAC != "":
 		c.add(plan.Error, "", "api-address", fmt.Sprintf("the API address %s is taken: %s answers for it", vip.Address, e.MAC), fix)
+	case e.Err != nil:
+		c.add(plan.Error, "", "api-address", "it is unknown whether the API address is free: "+e.Err.Error(), "")
 	case e.Kubernetes:
 		c.add(plan.Error, "", "api-address", "a Kubernetes API already answers at "+survey.HostPort(c.cluster.Endpoint),
 			"Slipway will not found a second cluster there. List that cluster's control planes in the file, or choose another endpoint.")

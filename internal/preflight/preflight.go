@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
@@ -17,6 +18,8 @@ type checker struct {
 	survey   *survey.Survey
 	replace  map[string]bool
 	findings []plan.Finding
+	// founding is the record of a founding that has not ended.
+	founding *op.Founding
 }
 
 func (c *checker) add(severity plan.Severity, machine, check, message, fix string) {
@@ -25,12 +28,13 @@ func (c *checker) add(severity plan.Severity, machine, check, message, fix strin
 
 // Check returns the findings for an apply. replace holds the machines that the user said were replaced.
 func Check(cluster *spec.Cluster, s *survey.Survey, replace map[string]bool) []plan.Finding {
-	c := &checker{cluster: cluster, survey: s, replace: replace, findings: File(cluster)}
+	c := &checker{cluster: cluster, survey: s, replace: replace, findings: File(cluster), founding: pendingFounding(s)}
+	established := s.Established()
 	for _, m := range s.Machines {
 		if m.Err != nil {
-			// A member that is down can wait; with a stranger, the cluster's state is unknown.
+			// A member that is down can wait. Without the API any may be one, and the rest may need mending.
 			severity := plan.Error
-			if s.Node(m.Name) != nil && !keyTrouble(m.Err) {
+			if (s.Node(m.Name) != nil || s.API == nil && established) && !keyTrouble(m.Err) {
 				severity = plan.Warning
 			}
 			c.unreachable(m, severity)
@@ -60,7 +64,7 @@ func Check(cluster *spec.Cluster, s *survey.Survey, replace map[string]bool) []p
 
 // Reset returns the findings for a reset of the targets. With whole, the user named the cluster.
 func Reset(cluster *spec.Cluster, s *survey.Survey, targets []*survey.Machine, whole bool, replace map[string]bool) []plan.Finding {
-	c := &checker{cluster: cluster, survey: s, replace: replace}
+	c := &checker{cluster: cluster, survey: s, replace: replace, founding: pendingFounding(s)}
 	for _, m := range targets {
 		if m.Err != nil {
 			c.unreachable(m, plan.Error)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
+	leaseclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/rest"
@@ -15,8 +16,14 @@ import (
 	"slipway.dev/slipway/internal/op"
 )
 
-// IdentityAnnotation holds a machine's op.Identity on its Node, as JSON.
+// IdentityAnnotation holds a machine's IdentityRecord on its Node, as JSON.
 const IdentityAnnotation = "slipway.dev/identity"
+
+// IdentityRecord is the annotation's format. Its version stands for all of Slipway's annotations.
+type IdentityRecord struct {
+	Version int `json:"version"`
+	op.Identity
+}
 
 // API is what the cluster's API says.
 type API struct {
@@ -27,9 +34,10 @@ type API struct {
 
 // Kube is a client of one control plane's own API server, through its link.
 type Kube struct {
-	Core coreclient.CoreV1Interface
-	Apps appsclient.AppsV1Interface
-	RBAC rbacclient.RbacV1Interface
+	Core   coreclient.CoreV1Interface
+	Apps   appsclient.AppsV1Interface
+	RBAC   rbacclient.RbacV1Interface
+	Leases leaseclient.LeaseInterface
 }
 
 // Kube returns a client of the machine's API server. It never depends on the API address.
@@ -39,14 +47,20 @@ func (m *Machine) Kube() Kube {
 		QPS: -1, Timeout: 20 * time.Second, WarningHandler: rest.NoWarnings{},
 	}
 	// These fail only on a malformed configuration, and this one is fixed.
-	return Kube{coreclient.NewForConfigOrDie(config), appsclient.NewForConfigOrDie(config), rbacclient.NewForConfigOrDie(config)}
+	return Kube{
+		Core: coreclient.NewForConfigOrDie(config), Apps: appsclient.NewForConfigOrDie(config), RBAC: rbacclient.NewForConfigOrDie(config),
+		Leases: leaseclient.NewForConfigOrDie(config).Leases(metav1.NamespaceSystem),
+	}
+}
+
+// ServesAPI reports whether the machine has a ready API server of this cluster, and will keep it.
+func (m *Machine) ServesAPI(cluster string) bool {
+	return m.Facts.APIReady && m.Facts.Member.Cluster == cluster && !m.Facts.Member.Resetting
 }
 
 // AskAPI reads the Nodes from the first of the cluster's control planes that answers.
 func (s *Survey) AskAPI(ctx context.Context, cluster string) {
-	for _, m := range s.Where(func(m *Machine) bool {
-		return m.Facts.APIReady && m.Facts.Member.Cluster == cluster && !m.Facts.Member.Resetting
-	}) {
+	for _, m := range s.Where(func(m *Machine) bool { return m.ServesAPI(cluster) }) {
 		list, err := m.Kube().Core.Nodes().List(ctx, metav1.ListOptions{})
 		if err != nil {
 			continue

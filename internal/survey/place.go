@@ -27,6 +27,13 @@ type Place struct {
 func Locate(c *spec.Cluster, m spec.Machine, f op.Facts) Place {
 	var p Place
 	vip := c.Endpoint.VIP
+	// A balancer of the user's own may keep the endpoint on a machine too, unless that is all there is.
+	floating := vip.Address
+	if ip, ok := c.Endpoint.Address.IP(); ok && len(addresses(f)) > 1 && slices.ContainsFunc(c.Machines, func(other spec.Machine) bool {
+		return other.Role == spec.ControlPlane && other.Name != m.Name
+	}) {
+		floating = ip
+	}
 	for i, pods := range c.Network.Pods {
 		inFamily := func(ip netip.Addr) bool { return ip.Is4() == pods.Addr().Is4() }
 		// An address that was found once stays, whatever the routes have become.
@@ -37,7 +44,7 @@ func Locate(c *spec.Cluster, m spec.Machine, f op.Facts) Place {
 		var ip netip.Addr
 		if at := slices.IndexFunc(known, inFamily); at >= 0 {
 			ip = known[at]
-		} else if ip = defaultAddress(f, func(a netip.Addr) bool { return inFamily(a) && a != vip.Address }); !ip.IsValid() {
+		} else if ip = defaultAddress(f, func(a netip.Addr) bool { return inFamily(a) && a != floating }); !ip.IsValid() {
 			p.Problem = fmt.Sprintf("no default route or single address tells which node address goes with the pod range %s", pods)
 			return p
 		}

@@ -26,6 +26,8 @@ type Endpoint struct {
 	MAC string
 	// Kubernetes means that an API server answers there.
 	Kubernetes bool
+	// Err is why the probe could not tell.
+	Err error
 }
 
 // reachTimeout allows for two lost SYNs.
@@ -55,14 +57,13 @@ func HostPort(e spec.Endpoint) string {
 	return net.JoinHostPort(e.Address.String(), strconv.Itoa(int(e.Port)))
 }
 
-// probeEndpoint treats a failed probe as no finding: the steps that need the address test it again.
 func probeEndpoint(ctx context.Context, c *spec.Cluster, from *Machine) Endpoint {
 	var e Endpoint
 	if c.Endpoint.VIP.Provider != spec.VIPBuiltin {
-		greeting, _ := op.Ask(ctx, from.Link, op.Greet{Address: HostPort(c.Endpoint)})
-		e.Kubernetes = greeting.Kubernetes
+		greeting, err := op.Ask(ctx, from.Link, op.Greet{Address: HostPort(c.Endpoint)})
+		e.Kubernetes, e.Err = greeting.Kubernetes, err
 	} else if from.Place.VIPInterface != "" {
-		e.MAC, _ = op.Ask(ctx, from.Link, op.WhoHas{Interface: from.Place.VIPInterface, Address: c.Endpoint.VIP.Address})
+		e.MAC, e.Err = op.Ask(ctx, from.Link, op.WhoHas{Interface: from.Place.VIPInterface, Address: c.Endpoint.VIP.Address})
 	}
 	return e
 }

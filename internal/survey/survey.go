@@ -86,6 +86,11 @@ func (s *Survey) First(match func(*Machine) bool) *Machine {
 	return nil
 }
 
+// Established reports whether an apply has seen the cluster's creation through.
+func (s *Survey) Established() bool {
+	return s.First(func(m *Machine) bool { return m.Facts.Member.Joined }) != nil
+}
+
 // Names lists the names of machines.
 func Names(machines []*Machine) []string {
 	names := make([]string, len(machines))

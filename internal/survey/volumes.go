@@ -33,7 +33,8 @@ func (v Volume) Deletable() bool {
 	case "home":
 		return len(parts) > 2
 	case "var":
-		return len(parts) > 2 || len(parts) == 2 && !slices.Contains([]string{"cache", "lib", "log", "run", "spool", "tmp"}, parts[1])
+		shared := []string{"cache", "lib", "log", "spool", "tmp"}
+		return len(parts) > 1 && parts[1] != "run" && (len(parts) > 2 || !slices.Contains(shared, parts[1]))
 	case "media", "mnt", "opt", "srv", "tmp":
 		return len(parts) > 1
 	}

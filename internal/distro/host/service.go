@@ -88,6 +88,9 @@ func (p *Planner) Service(m *survey.Machine, files []op.File, keys func(context.
 	config, groups := serviceConfig(p.Cluster, m)
 	if issue {
 		unit.Action = op.Restart
+		if m.Facts.Units[op.NodeUnit].Active {
+			def.Title, def.Why, def.Impact = "restart slipway-node", "its certificate is gone", plan.Disrupts
+		}
 		def.Changes = append(def.Changes, "give it a certificate of its own")
 	}
 	if config.Address != nil {

@@ -14,11 +14,12 @@ import (
 // toolPackages gives the package of each program that the kubelet, the CNI plugins or slipway-node
 // runs. A package manager's name overrides the one under "".
 var toolPackages = map[string]map[string]string{
-	"iptables": {"": "iptables", "dnf": "iptables-nft"},
-	"nft":      {"": "nftables"},
-	"modprobe": {"": "kmod"},
-	"mount":    {"": "util-linux", "apt-get": "mount"},
-	"swapoff":  {"": "util-linux", "apt-get": "mount"},
+	op.TrustStore: {"": "ca-certificates", "zypper": "ca-certificates-mozilla"},
+	"iptables":    {"": "iptables", "dnf": "iptables-nft"},
+	"nft":         {"": "nftables"},
+	"modprobe":    {"": "kmod"},
+	"mount":       {"": "util-linux", "apt-get": "mount"},
+	"swapoff":     {"": "util-linux", "apt-get": "mount"},
 }
 
 // Question is what a survey must ask of a machine for Plan and for preflight.

@@ -27,7 +27,7 @@ type milestones struct {
 
 // bootstrap plans what a new cluster needs once, through its first control plane.
 func (p *planner) bootstrap() milestones {
-	if p.established() {
+	if p.state.established {
 		return milestones{}
 	}
 	const why = "the cluster is new"
@@ -37,6 +37,11 @@ func (p *planner) bootstrap() milestones {
 		Changes: []string{"let slipway-node read Nodes and hold one Lease"}, Fix: p.endpointFix(),
 		Run: func(ctx context.Context, r plan.Reporter) error {
 			err := p.controlPlaneWait(p.via, "the API server of "+p.via.Name, "kube-apiserver-").Until(ctx, r, func(ctx context.Context) error {
+				if p.Cluster.Endpoint.VIP.Provider == spec.VIPBuiltin {
+					if err := nodes.CreateLease(ctx, p.via.Kube()); err != nil {
+						return err
+					}
+				}
 				return nodes.NewAccess().Apply(ctx, p.via.Kube())
 			})
 			if err != nil {
@@ -92,7 +97,7 @@ func (p *planner) awaitEndpoint(ctx context.Context, r plan.Reporter, from *node
 
 // clusterDNS waits for the first machines, so that CoreDNS's two pods are not both put on the earliest.
 func (p *planner) clusterDNS(done milestones) plan.ID {
-	if p.established() {
+	if p.state.established {
 		return ""
 	}
 	return step.Add(p.plan, "", step.Def{

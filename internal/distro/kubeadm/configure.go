@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509/pkix"
 	"fmt"
+	"maps"
 	"path"
 	"time"
 
@@ -29,14 +30,14 @@ func phase(config string, words ...string) op.Run {
 }
 
 // configure plans a machine's credentials and, on a control plane, its static pods. Nothing starts yet.
-func (p *planner) configure(n *node, needs ...plan.ID) {
+func (p *planner) configure(n *node) {
 	if n.joined || !n.reconfigure {
 		return
 	}
 	def := step.Def{
 		Key: "configure", Title: "configure the kubelet", Why: "it is not part of the cluster yet",
 		Changes: []string{"give the kubelet a certificate"},
-		Needs:   append(needs, n.prepared.Claim, n.prepared.System, n.programs),
+		Needs:   append([]plan.ID{n.prepared.Claim, n.prepared.System, n.programs}, p.committed...),
 		Run:     func(ctx context.Context, _ plan.Reporter) error { return p.runConfigure(ctx, n) },
 	}
 	if n.IsControlPlane() {
@@ -58,8 +59,14 @@ func (p *planner) runConfigure(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
+	member := op.Member{ClusterID: f.ID}
+	if n.Facts.Member.Settings != nil {
+		// From here on the machine has neither the old settings nor the new.
+		member.Settings = maps.Clone(n.Facts.Member.Settings)
+		member.Settings[halfConfigured] = "true"
+	}
 	requests := []op.Request{
-		op.Record{Member: op.Member{ClusterID: f.ID}},
+		op.Record{Member: member},
 		op.Write{Files: append(authorityFiles(f.Keys, n.IsControlPlane()), n.config...)},
 	}
 	if n.IsControlPlane() {

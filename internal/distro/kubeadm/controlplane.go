@@ -19,10 +19,10 @@ func (p *planner) found(forgotten []plan.ID) {
 		p.writeRecord(n)
 	}
 	// The commit point: nothing gets the keys, or starts, until every founder holds the record.
-	committed := p.committed()
+	p.committed = p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.record} })
 	for _, n := range founders {
-		p.configure(n, committed...)
-		p.seed(n, committed)
+		p.configure(n)
+		p.seed(n)
 	}
 	// An API server that starts long before etcd has a quorum gives up, and is then held back.
 	together := p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.configure, n.images, n.seed} })
@@ -35,17 +35,13 @@ func (p *planner) found(forgotten []plan.ID) {
 	turn := append(p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.api} }), forgotten...)
 	for _, m := range p.state.joiners {
 		n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.Machine == m })]
-		p.configure(n, committed...)
+		p.configure(n)
 		p.startKubelet(n, p.addLearner(n, turn))
 		promoted := p.promote(n, turn)
 		p.awaitControlPlane(n, promoted)
 		p.startService(n, n.api)
 		turn = []plan.ID{promoted}
 	}
-}
-
-func (p *planner) committed() []plan.ID {
-	return p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.record} })
 }
 
 func (p *planner) writeRecord(n *node) {
@@ -69,13 +65,13 @@ func (p *planner) writeRecord(n *node) {
 	})
 }
 
-func (p *planner) seed(n *node, committed []plan.ID) {
+func (p *planner) seed(n *node) {
 	if p.state.entries[n.Machine] != seeds {
 		return
 	}
 	n.seed = step.Add(p.plan, n.Name, step.Def{
 		Key: "seed", Title: "create etcd's data", Why: "it is one of the first members",
-		Needs: append([]plan.ID{n.configure, n.images, n.prepared.Containerd, n.programs}, committed...),
+		Needs: append([]plan.ID{n.configure, n.images, n.prepared.Containerd, n.programs}, p.committed...),
 		Run: func(ctx context.Context, _ plan.Reporter) error {
 			f, err := p.secrets.founding(ctx)
 			if err != nil {

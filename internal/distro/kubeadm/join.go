@@ -14,7 +14,7 @@ import (
 )
 
 func (p *planner) startWorker(n *node, done milestones) {
-	p.configure(n, p.committed()...)
+	p.configure(n)
 	var reached plan.ID
 	if n.configure != "" {
 		// A kubelet that starts before it can register backs off for up to seven seconds.

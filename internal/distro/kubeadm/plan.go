@@ -35,7 +35,9 @@ type planner struct {
 	secrets    *secrets
 	hasWorkers bool
 	nodes      []*node
-	// via is the control plane through which cluster-wide work is done.
+	// committed has passed when every founder holds the founding record.
+	committed []plan.ID
+	// via is the control plane through which cluster-wide work is done. It is nil if none answered.
 	via *node
 }
 
@@ -122,7 +124,7 @@ func (p *planner) readNodes() error {
 // checkAPI refuses to add machines to a cluster that is down. What is broken on its own machines
 // can still be mended, which may bring it back.
 func (p *planner) checkAPI() {
-	if p.Survey.API != nil || !p.established() {
+	if p.Survey.API != nil || !p.state.established {
 		return
 	}
 	p.plan.Findings = append(p.plan.Findings, plan.Finding{
@@ -130,18 +132,13 @@ func (p *planner) checkAPI() {
 		Fix: "slipway status shows each control plane's state.",
 	})
 	for _, n := range p.nodes {
-		if n.Fresh() {
+		if n.Fresh() || !n.joined && p.via == nil {
 			p.plan.Findings = append(p.plan.Findings, plan.Finding{
 				Severity: plan.Error, Machine: n.Name, Check: "api", Message: "it can't be added while the cluster's API is down",
 				Fix: "Bring the control planes back first, or apply without this machine to mend them.",
 			})
 		}
 	}
-}
-
-// established means that an apply has seen the cluster's creation through.
-func (p *planner) established() bool {
-	return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.joined })
 }
 
 // collect gathers a step of each node that matches.

@@ -82,7 +82,7 @@ func TestDamagedClusters(t *testing.T) {
 		"cp1 restored from a snapshot taken before it had keys": {func(f *fleet) {
 			f.Wipe("cp1")
 			f.M("cp1").Facts.Founding = f.M("cp2").Facts.Founding
-		}, "error:cp1:identity"},
+		}, "error:cp1:etcd"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := created(t, four)

@@ -40,7 +40,7 @@ func PlanReset(in ResetInput) *plan.Plan {
 		return p
 	}
 
-	via := in.Survey.First(func(m *survey.Machine) bool { return m.Facts.APIReady && !slices.Contains(in.Targets, m) })
+	via := in.Survey.First(func(m *survey.Machine) bool { return m.ServesAPI(in.Cluster) && !slices.Contains(in.Targets, m) })
 	for _, m := range in.Targets {
 		cleaned := cmp.Or(planClean(p, in, m, left[m]), left[m])
 		switch {

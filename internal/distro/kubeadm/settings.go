@@ -18,6 +18,9 @@ import (
 // empty, so that a later Slipway with more fields or other output still finds it unchanged.
 type settings map[string]string
 
+// halfConfigured is no field, so settings that have it never equal the file's.
+const halfConfigured = "(half configured)"
+
 func (s settings) set(name string, value any) {
 	text, _ := json.Marshal(value)
 	if !slices.Contains([]string{"null", `""`, "{}", "[]"}, string(text)) {

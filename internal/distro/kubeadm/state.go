@@ -36,7 +36,9 @@ type state struct {
 	id string
 	// founded means that etcd has started somewhere, so that there is no founding any more.
 	founded bool
-	quorum  quorum
+	// established means that the founding was seen through to its end.
+	established bool
+	quorum      quorum
 
 	entries map[*survey.Machine]entry
 	// founders and joiners are in the order in which they enter.
@@ -55,7 +57,7 @@ func readState(name string, s *survey.Survey, replace map[string]bool) *state {
 		survey: s, replace: replace, controlPlanes: s.Where((*survey.Machine).IsControlPlane),
 		entries: map[*survey.Machine]entry{}, stale: map[*survey.Machine]op.EtcdMember{},
 	}
-	st.quorum = surveyedQuorum(st.controlPlanes)
+	st.quorum, st.established = surveyedQuorum(st.controlPlanes), s.Established()
 	st.founded = s.First(func(m *survey.Machine) bool {
 		return m.Facts.EtcdData || m.Facts.Member.EtcdStarted || m.Facts.Member.Joined
 	}) != nil
@@ -123,19 +125,24 @@ func (st *state) readUnfounded(startOver string) {
 	}
 
 	st.founders = foundersOf(st.record)
+	st.checkFounders(startOver)
+	for _, m := range st.controlPlanes {
+		if _, founder := st.record.Founder(m.Name); founder {
+			st.entries[m] = seeds
+		} else {
+			st.entries[m], st.joiners = joins, append(st.joiners, m)
+		}
+	}
+}
+
+// checkFounders refuses to finish a founding without all who began it.
+func (st *state) checkFounders(startOver string) {
 	for _, f := range st.record.Founders {
 		if !slices.ContainsFunc(st.survey.Machines, func(m *survey.Machine) bool {
 			return m.Name == f.Name && m.IsControlPlane() && (m.Err != nil || m.Place.NodeIPs[0] == f.Address)
 		}) {
 			st.refuse("", "founding", fmt.Sprintf("an earlier run began to found the cluster with the control plane %s at %s, which the file no longer has", f.Name, f.Address),
 				"Put it back to finish. "+startOver)
-		}
-	}
-	for _, m := range st.controlPlanes {
-		if _, founder := st.record.Founder(m.Name); founder {
-			st.entries[m] = seeds
-		} else {
-			st.entries[m], st.joiners = joins, append(st.joiners, m)
 		}
 	}
 }
@@ -152,6 +159,11 @@ func (st *state) readFounded(startOver string) {
 	if st.record != nil {
 		st.founders = foundersOf(st.record)
 	}
+	// The founders are still to bring etcd up, and joiners wait for that.
+	founding := st.record != nil && !st.established && st.quorum.members == nil
+	if founding {
+		st.checkFounders(startOver)
+	}
 	var resumed, added []*survey.Machine
 	for _, m := range st.controlPlanes {
 		member, listed := st.quorum.member(m)
@@ -162,11 +174,13 @@ func (st *state) readFounded(startOver string) {
 			st.refuse(m.Name, "etcd", "it has etcd data, but was removed from etcd", fmt.Sprintf("Run slipway reset %s, then apply again.", m.Name))
 		case m.Facts.EtcdData:
 			st.entries[m] = isMember
-		case m.Facts.Member.EtcdStarted || !m.Fresh() && member.Started:
+		case m.Facts.Member.EtcdStarted || member.Started && (!m.Fresh() || m.Facts.Founding != nil):
 			st.refuse(m.Name, "etcd", "its etcd member has lost its data, and must be replaced",
 				fmt.Sprintf("Run slipway reset %s, then apply again, and it joins as a new member.", m.Name))
 		case m.Facts.Founding != nil && (listed || st.quorum.members == nil):
 			st.entries[m] = seeds
+		case founding && slices.ContainsFunc(st.founders, func(f op.EtcdMember) bool { return f.Name == m.Name }):
+			st.refuse(m.Name, "etcd", "it has lost its founding record, and etcd has no quorum that could replace it", startOver)
 		case listed && !st.replace[m.Name]:
 			st.refuse(m.Name, "identity", "etcd has a member of this name, but the machine has none of its data",
 				fmt.Sprintf("If it was wiped or replaced, run apply with --replace %s: the old member is removed, and it joins anew.", m.Name))
@@ -180,7 +194,7 @@ func (st *state) readFounded(startOver string) {
 	for _, m := range st.joiners {
 		st.entries[m] = joins
 	}
-	if len(st.joiners) > 0 {
+	if len(st.joiners) > 0 && !founding {
 		st.checkJoin(startOver)
 	}
 	if !slices.ContainsFunc(st.survey.Machines, func(m *survey.Machine) bool { return m.Facts.EtcdData || m.IsControlPlane() && m.Err != nil }) {
@@ -205,7 +219,7 @@ func (st *state) checkJoin(startOver string) {
 	for _, member := range st.quorum.members {
 		if st.quorum.healthy[member.ID] == nil && !expected[member.ID] {
 			st.refuse("", "etcd", fmt.Sprintf("%s can't join while the etcd member %s is not known to be healthy", names, cmp.Or(member.Name, member.PeerURL)),
-				"Bring that control plane back, and have it in the cluster file, first.")
+				"It must be in the cluster file. Bring it back, or put a new machine in its entry and apply with --replace.")
 		}
 	}
 }

@@ -3,7 +3,9 @@ package nodes
 import (
 	"context"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	rbac "k8s.io/client-go/applyconfigurations/rbac/v1"
 
@@ -42,6 +44,16 @@ func NewAccess() Access {
 		AddressBinding: rbac.RoleBinding(host.AddressGroup, metav1.NamespaceSystem).
 			WithSubjects(group(host.AddressGroup)).WithRoleRef(role("Role", host.AddressGroup)),
 	}
+}
+
+// CreateLease makes the API address's Lease, free. Candidates that find none must wait, as it may
+// have been deleted from under a holder.
+func CreateLease(ctx context.Context, kube survey.Kube) error {
+	_, err := kube.Leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: op.AddressLease}}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 // Objects lists them, for rendering.

@@ -29,11 +29,13 @@ type Want struct {
 	Annotations map[string]string
 	Taints      []corev1.Taint
 	Identity    op.Identity
+	// HostKey is the one that the machine presented.
+	HostKey string
 }
 
 // For returns what the machine's Node should have.
 func For(m *survey.Machine, hasWorkers bool) Want {
-	w := Want{Labels: map[string]string{}, Annotations: map[string]string{}, Taints: Taints(m.Machine), Identity: m.Identity()}
+	w := Want{Labels: map[string]string{}, Annotations: map[string]string{}, Taints: Taints(m.Machine), Identity: m.Identity(), HostKey: m.HostKey}
 	if m.IsControlPlane() {
 		w.Labels["node-role.kubernetes.io/control-plane"] = ""
 		if hasWorkers {
@@ -90,9 +92,8 @@ func (w Want) apply(n *corev1.Node) []string {
 
 	// Keys that sshd gains later are no reason to write: the one in use is still among those recorded.
 	recorded := survey.RecordedIdentity(n)
-	known := slices.ContainsFunc(w.Identity.HostKeys, func(key string) bool { return slices.Contains(recorded.HostKeys, key) })
-	if !known || recorded.MachineID != w.Identity.MachineID {
-		text, _ := json.Marshal(w.Identity)
+	if !slices.Contains(recorded.HostKeys, w.HostKey) || recorded.MachineID != w.Identity.MachineID {
+		text, _ := json.Marshal(survey.IdentityRecord{Version: 1, Identity: w.Identity})
 		n.Annotations[survey.IdentityAnnotation] = string(text)
 		changes = append(changes, "record the machine's ID and host keys")
 	}

@@ -42,7 +42,7 @@ func surveyHost(ctx context.Context, r op.Survey, f *op.Facts) (err error) {
 		return err
 	}
 
-	f.MissingTools = slices.DeleteFunc(slices.Clone(r.Tools), system.Has)
+	f.MissingTools = slices.DeleteFunc(slices.Clone(r.Tools), hasTool)
 	f.Modules, f.Sysctls = map[string]op.ModuleState{}, map[string]string{}
 	for _, name := range r.Modules {
 		f.Modules[name] = moduleState(ctx, name, f.Kernel)
@@ -56,6 +56,15 @@ func surveyHost(ctx context.Context, r op.Survey, f *op.Facts) (err error) {
 	f.PackageManager = string(manager)
 	f.MissingPackages, err = manager.Missing(ctx, r.Packages)
 	return err
+}
+
+func hasTool(name string) bool {
+	if name != op.TrustStore {
+		return system.Has(name)
+	}
+	return slices.ContainsFunc([]string{
+		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem",
+	}, system.Exists)
 }
 
 // field returns the rest of the file's line that starts with prefix.

@@ -79,7 +79,7 @@ func (c *Candidate) round(ctx context.Context) error {
 			return err
 		}
 	}
-	if c.seen.ResourceVersion == "" && !c.seenSince.IsZero() {
+	if c.seen.ResourceVersion == "" {
 		// Somebody deleted the Lease, and a holder that we never saw may still have the prize.
 		return ignoreConflict(c.write(ctx, nobody))
 	}

@@ -46,10 +46,11 @@ type machine struct {
 
 // simulate runs a scenario on three machines for each of many seeds. Two holders fail it at once.
 func simulate(t *testing.T, scenario func(*world)) {
+	free := kube.Lease{Meta: kube.Meta{Name: "lease", UID: "first", ResourceVersion: "0"}}
 	for seed := range uint64(40) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), history: []revision{{}}, delay: 50 * time.Millisecond, stale: 50 * time.Millisecond}
+				w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), history: []revision{{Lease: free}}, delay: 50 * time.Millisecond, stale: 50 * time.Millisecond}
 				t.Cleanup(w.running.Wait)
 				for _, name := range []string{"a", "b", "c"} {
 					w.machines = append(w.machines, &machine{world: w, name: name})

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/moby/sys/mountinfo"
+
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
 )
@@ -24,6 +26,8 @@ type Entries struct {
 	Member  op.Member `json:"member"`
 	// Found is what the data folders held before Slipway came.
 	Found []string `json:"found,omitempty"`
+	// Disks are the data folders that were mounts or links by then, and so were meant for the cluster.
+	Disks []string `json:"disks,omitempty"`
 	// Files is by path.
 	Files map[string]File `json:"files,omitempty"`
 	// Dirs are the folders that Slipway made for its files.
@@ -105,7 +109,7 @@ func (l *Ledger) Update(change func(*Entries)) error {
 func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 	return l.Update(func(e *Entries) {
 		if e.Version == 0 {
-			e.Found = contents(dataDirs)
+			e.Found, e.Disks = contents(dataDirs), disks(dataDirs)
 		}
 		old := &e.Member
 		old.Cluster = cmp.Or(m.Cluster, old.Cluster)
@@ -120,6 +124,14 @@ func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 		if m.Settings != nil {
 			old.Settings = m.Settings
 		}
+	})
+}
+
+func disks(dirs []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		_, notLink := os.Readlink(dir)
+		mounted, _ := mountinfo.Mounted(dir)
+		return notLink != nil && !mounted
 	})
 }
 

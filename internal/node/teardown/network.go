@@ -70,27 +70,45 @@ func clearIPTables(ctx context.Context) error {
 }
 
 var (
-	ourChain = regexp.MustCompile(`^(KUBE-|CNI-(HOSTPORT|DN)-)`)
+	// The portmap plugin names the network in the jump to each container's chain.
+	portChain = regexp.MustCompile(`dnat name: \\"([^\\]*)\\".* -j (CNI-DN-\S+)`)
 	// With a quote, it would be the end of a comment or a log prefix.
 	jump = regexp.MustCompile(` -[jg] ([^\s"]+)$`)
 )
+
+// ourChains tells Kubernetes' chains from others. Podman uses the same plugin for its ports, and
+// while it has any, the chains that all networks share stay too.
+func ourChains(saved string) func(chain string) bool {
+	others := map[string]bool{}
+	for _, match := range portChain.FindAllStringSubmatch(saved, -1) {
+		if match[1] != "slipway" {
+			others[match[2]] = true
+		}
+	}
+	return func(chain string) bool {
+		return strings.HasPrefix(chain, "KUBE-") ||
+			strings.HasPrefix(chain, "CNI-DN-") && !others[chain] ||
+			strings.HasPrefix(chain, "CNI-HOSTPORT-") && len(others) == 0
+	}
+}
 
 // deletions turns a saved rule set into the commands that remove Kubernetes' chains and the jumps
 // to them. The user's own rules are not rewritten, so their counters and order stay.
 func deletions(saved string) string {
 	var script, jumps, flushes, removals strings.Builder
 	var table string
+	ours := ourChains(saved)
 	for line := range strings.Lines(saved) {
 		line = strings.TrimSpace(line)
 		words := strings.Fields(line)
 		switch {
 		case strings.HasPrefix(line, "*"):
 			table = line
-		case strings.HasPrefix(line, ":") && ourChain.MatchString(line[1:]):
+		case strings.HasPrefix(line, ":") && ours(words[0][1:]):
 			flushes.WriteString("-F " + words[0][1:] + "\n")
 			removals.WriteString("-X " + words[0][1:] + "\n")
-		case strings.HasPrefix(line, "-A ") && !ourChain.MatchString(words[1]):
-			if target := jump.FindStringSubmatch(line); target != nil && ourChain.MatchString(target[1]) {
+		case strings.HasPrefix(line, "-A ") && !ours(words[1]):
+			if target := jump.FindStringSubmatch(line); target != nil && ours(target[1]) {
 				jumps.WriteString("-D" + line[2:] + "\n")
 			}
 		case line == "COMMIT":

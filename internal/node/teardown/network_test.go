@@ -57,3 +57,16 @@ COMMIT
 # Completed
 `))
 }
+
+func TestDeletionsSpareAnotherNetworksPorts(t *testing.T) {
+	const ours = `CNI-HOSTPORT-DNAT -p tcp -m comment --comment "dnat name: \"slipway\" id: \"1\"" -m multiport --dports 80 -j CNI-DN-aa`
+	nodetest.Equal(t, "*nat\n-D "+ours+"\n-F CNI-DN-aa\n-X CNI-DN-aa\nCOMMIT\n", deletions(`*nat
+:CNI-DN-aa - [0:0]
+:CNI-DN-bb - [0:0]
+:CNI-HOSTPORT-DNAT - [0:0]
+-A PREROUTING -m addrtype --dst-type LOCAL -j CNI-HOSTPORT-DNAT
+-A `+ours+`
+-A CNI-HOSTPORT-DNAT -p tcp -m comment --comment "dnat name: \"podman\" id: \"2\"" -m multiport --dports 81 -j CNI-DN-bb
+COMMIT
+`))
+}

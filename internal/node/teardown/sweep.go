@@ -41,11 +41,15 @@ func newSweeper(mounts map[string]bool, keep []string) *sweeper {
 	return s
 }
 
-// sweepDataDir empties one of Kubernetes' own folders, even if the user gave it a disk of its own
-// by a mount or a link: all that is on it came from the cluster, or is among what to keep.
-func (s *sweeper) sweepDataDir(dir string) error {
+// sweepDataDir empties one of Kubernetes' own folders. It follows a mount or a link there only if
+// that is a known disk, on which all came from the cluster or is among what to keep.
+func (s *sweeper) sweepDataDir(dir string, knownDisk bool) error {
 	resolved, ok := s.reach(dir)
 	if !ok || s.isKept(resolved) {
+		return nil
+	}
+	if _, notLink := os.Readlink(dir); !knownDisk && (notLink == nil || s.mounts[resolved]) {
+		s.kept = append(s.kept, dir+", which became a mount or a link after Slipway came")
 		return nil
 	}
 	// The ledger goes next, so the sweep must not be undone by a power cut.

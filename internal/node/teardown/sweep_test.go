@@ -16,6 +16,7 @@ func TestSweep(t *testing.T) {
 		before, after tree
 		// The sweep is of the data folder "data", unless volume is set.
 		volume, mounts, keep, notes string
+		lateDisk                    bool
 	}{
 		"a data folder goes whole":    {before: tree{"data/a/b": "x", "database": "x"}, after: tree{"database": "x"}},
 		"none there":                  {after: tree{}},
@@ -37,6 +38,14 @@ func TestSweep(t *testing.T) {
 		"a data folder that is a link": {
 			before: tree{"data": "-> disk", "disk/a": "x", "disk/own": "-> nowhere", "disk/nfs/a": "x"}, keep: "data/own", mounts: "disk disk/nfs",
 			after: tree{"data": "-> disk", "disk/own": "-> nowhere", "disk/nfs/a": "x"}, notes: "disk/nfs, which is a mount",
+		},
+		"a data folder that became a mount": {
+			before: tree{"data/a": "x"}, mounts: "data", lateDisk: true,
+			after: tree{"data/a": "x"}, notes: "data, which became a mount or a link after Slipway came",
+		},
+		"a data folder that became a link": {
+			before: tree{"data": "-> disk", "disk/a": "x"}, lateDisk: true,
+			after: tree{"data": "-> disk", "disk/a": "x"}, notes: "data, which became a mount or a link after Slipway came",
 		},
 		"a data folder that can't be reached": {before: tree{"data": "-> data"}, after: tree{"data": "-> data"}, notes: "data, which does not answer"},
 
@@ -68,7 +77,7 @@ func TestSweep(t *testing.T) {
 				if tc.volume != "" {
 					nodetest.Must(t, s.sweepVolume(root+tc.volume))
 				} else {
-					nodetest.Must(t, s.sweepDataDir(root+"data"))
+					nodetest.Must(t, s.sweepDataDir(root+"data", !tc.lateDisk))
 				}
 				nodetest.Equal(t, tc.after, nodetest.Read(t, strings.TrimSuffix(root, "/")))
 				nodetest.Equal(t, tc.notes, strings.ReplaceAll(strings.Join(s.kept, "; "), root, ""))

@@ -62,7 +62,7 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 	s := newSweeper(mounts, e.Found)
 	for _, dir := range op.DataDirs() {
 		op.Log(ctx, "empty "+dir)
-		err = errors.Join(err, s.sweepDataDir(dir))
+		err = errors.Join(err, s.sweepDataDir(dir, slices.Contains(e.Disks, dir)))
 	}
 	for _, dir := range volumes {
 		op.Log(ctx, "delete the volume data in "+dir)

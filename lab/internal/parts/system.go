@@ -16,7 +16,7 @@ import (
 
 // hostPackages make a bare server. Nothing of Kubernetes or containerd belongs here.
 var hostPackages = []string{
-	"systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "iproute2", "iptables", "nftables", "conntrack",
+	"systemd", "systemd-sysv", "dbus", "openssh-server", "ca-certificates", "sudo", "iproute2", "iptables", "nftables", "conntrack",
 	"kmod", "mount", "procps", "netbase", "iputils-ping", "curl", "tar", "gzip", "libseccomp2",
 }
 
