@@ -52,6 +52,7 @@ e2e: lab e2e-lab
 	go test -tags e2e -count=1 -timeout 30m -v -short ./e2e
 
 e2e-full: lab e2e-lab
+	scripts/lab-deps --guest
 	go test -tags e2e -count=1 -timeout 120m -v ./e2e
 
 e2e-lab: lab
