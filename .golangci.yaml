@@ -4,7 +4,7 @@ run:
   build-tags: [e2e]
 
 linters:
-  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, nilerr, nolintlint, revive, unconvert, usestdlibvars]
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -1,4 +1,6 @@
 PREFIX  ?= /usr/local
+# zsh and sh leave the ~ in PREFIX=~/.local as it is.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 ARCH     = $(shell go env GOARCH)
 

@@ -92,14 +92,14 @@ func secondApply(l lab) {
 func mend(l lab) {
 	const show = "jsonpath={.metadata.labels.rack}|{.metadata.labels.own}|{.spec.taints[*].key}"
 	l.kubectl("label", "node", "w1", "own=kept")
-	l.sh("w1", "echo edited >>/etc/sysctl.d/99-slipway.conf; rm /opt/cni/bin/portmap; systemctl stop slipway-node")
+	l.sh("w1", "echo edited >>/etc/sysctl.d/99-z-slipway.conf; rm /opt/cni/bin/portmap; systemctl stop slipway-node")
 	undo := l.edit("{name: w1,", "{name: w1, labels: {rack: r1}, taints: ['gpu=yes:PreferNoSchedule'],")
 	others := l.daemons(controlPlanes...)
-	l.contains(l.ok(l.Slipway("status")), "99-slipway.conf", "cni-plugins")
+	l.contains(l.ok(l.Slipway("status")), "99-z-slipway.conf", "cni-plugins")
 
 	l.apply()
 	l.equal("labels and taints", l.kubectl("get", "node", "w1", "-o", show), "r1|kept|gpu")
-	l.sh("w1", "! grep -q edited /etc/sysctl.d/99-slipway.conf && test -x /opt/cni/bin/portmap && systemctl is-active slipway-node")
+	l.sh("w1", "! grep -q edited /etc/sysctl.d/99-z-slipway.conf && test -x /opt/cni/bin/portmap && systemctl is-active slipway-node")
 	undo()
 	l.apply()
 	l.equal("labels and taints", l.kubectl("get", "node", "w1", "-o", show), "|kept|")

@@ -13,6 +13,7 @@ import (
 
 	"slipway.dev/slipway/e2e/labctl"
 	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
 )
 
 // TestGuest joins a QEMU guest, for what hosts that share a kernel can't show: cgroup v2, modules,
@@ -49,6 +50,13 @@ func TestGuest(t *testing.T) {
 	l.ok(l.Slipway("reset", "guest", "--yes"))
 	l.equal("the guest after a reset", l.ok(l.guest(kernel)), "cgroup2fs\n1\n2\n60")
 	l.equal("what is left", l.ok(l.guest("ps -eo comm= | grep -E 'kube|containerd|pause|httpd|slipway'; ls /usr/local/bin; ls /sys/fs/cgroup | grep kube; grep -E 'kubelet|containerd' /proc/mounts; true")), "")
+
+	// A founding gets as far as etcd, which is enough to show that its first data can be made here.
+	l.ok(l.Control("power", "cp1", "off"))
+	l.unlist("cp1")
+	l.edit("role: worker", "role: control-plane", "node: 10m", "controlPlane: 10m")
+	l.kill(l.applyUntil(moment{"guest/etcd", plan.Finished}))
+	l.ok(l.Slipway("reset", "--cluster", "lab", "--yes"))
 }
 
 const guestPatience = 10 * time.Minute
@@ -75,7 +83,7 @@ func (l lab) startGuest() {
 		mke2fs -q -t ext4 -d "$root" guest.disk 8G
 		truncate -s 64M guest.swap && mkswap -q guest.swap
 		ip tuntap add guest mode tap && ip link set guest master lab0 up
-		qemu-system-x86_64 -nodefaults -no-user-config -machine q35 -accel tcg -cpu max -m 1500 -display none -daemonize -serial file:guest.log \
+		qemu-system-x86_64 -nodefaults -no-user-config -machine q35 -accel tcg -cpu max -m 2048 -display none -daemonize -serial file:guest.log \
 			-kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* -append 'root=/dev/vda rw console=ttyS0 quiet mitigations=off' \
 			-drive file=guest.disk,format=raw,if=virtio,cache=unsafe -drive file=guest.swap,format=raw,if=virtio \
 			-netdev tap,id=lab,ifname=guest,script=no,downscript=no -device virtio-net-pci,netdev=lab,romfile= -device virtio-rng-pci`, "-", dir))

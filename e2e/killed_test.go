@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,9 +22,11 @@ type moment struct {
 }
 
 // applyUntil starts an apply, and returns it, still running, at that moment.
-func (l lab) applyUntil(at moment) *exec.Cmd {
+func (l lab) applyUntil(at moment) *exec.Cmd { return l.runUntil(at, "apply") }
+
+func (l lab) runUntil(at moment, args ...string) *exec.Cmd {
 	l.t.Helper()
-	cmd := l.Command(l.t.Context(), "slipway", "apply", "--yes", "-o", "json")
+	cmd := l.Command(l.t.Context(), slices.Concat([]string{"slipway"}, args, []string{"--yes", "-o", "json"})...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
@@ -32,7 +35,7 @@ func (l lab) applyUntil(at moment) *exec.Cmd {
 	for events := json.NewDecoder(stdout); ; {
 		var e plan.Event
 		if events.Decode(&e) != nil {
-			l.t.Fatalf("apply ended before %v: %v\n%s", at, cmd.Wait(), &stderr)
+			l.t.Fatalf("%s ended before %v: %v\n%s", args[0], at, cmd.Wait(), &stderr)
 		}
 		if e.Type == at.what && strings.HasSuffix(string(e.Step), at.step) {
 			return cmd
@@ -44,7 +47,7 @@ func (l lab) kill(cmd *exec.Cmd) {
 	l.t.Helper()
 	l.check(cmd.Process.Kill())
 	if err := cmd.Wait(); err == nil {
-		l.t.Fatal("apply had ended before it was killed")
+		l.t.Fatal("the run had ended before it was killed")
 	}
 }
 
@@ -84,7 +87,8 @@ func (l lab) finishes(voters int) {
 	l.nothingToDo()
 }
 
-// TestKilledJoin grows one control plane to three, through a kill at each stage of a learner's way.
+// TestKilledJoin grows one control plane to three, through a kill at each stage of a learner's way,
+// and shrinks it again through killed resets.
 func TestKilledJoin(t *testing.T) {
 	long(t)
 	l := up(t, "--control-planes", "1", "--workers", "1")
@@ -95,7 +99,10 @@ func TestKilledJoin(t *testing.T) {
 	}
 	l.finishes(3)
 
+	l.kill(l.runUntil(moment{"cp1/leave", plan.Finished}, "reset", "cp1", "cp3"))
+	l.kill(l.runUntil(moment{"cp3/reset", plan.Started}, "reset", "cp1", "cp3"))
 	l.ok(l.Slipway("reset", "cp1", "cp3", "--yes"))
+	l.equal("the nodes", l.kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), "cp2 w1")
 	l.unlist("cp1")
 	l.unlist("cp3")
 	l.healthy(1)

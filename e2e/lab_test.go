@@ -213,9 +213,9 @@ func (l lab) footprint(hosts ...string) map[string][]string {
 			-o -path /var/log/journal -o -path /var/lib/systemd -o -path /var/lib/sudo -o -path '/var/lib/*last*' -o -path '/var/l*/wtmp*' \
 			-o -path /run/netns -o -name 'systemd-private-*' -o -path '/run/motd*' -o -path '/run/xtables*' -o -path /var/lib/apt -o -path /var/lib/dpkg \
 			-o -path /var/log/apt -o -path '/var/log/*.log' -o -path '/var/log/last*' \) -prune -o -print | sort
-		ip -o link | cut -d' ' -f2; ip -o address | awk '{ print $2, $4 }'; ip route; ip -6 route
+		ip -o link | cut -d' ' -f2 | cut -d@ -f1; ip -o address | awk '{ print $2, $4 }'; ip route; ip -6 route
 		iptables-save | grep -E 'KUBE|CNI'; ip6tables-save | grep -E 'KUBE|CNI'; nft list tables | grep -E 'slipway|kube|cni'
-		cat /proc/sys/net/ipv4/ip_forward; awk '$5 !~ "^/run/(user|credentials)" { print $5 }' /proc/self/mountinfo
+		cat /proc/sys/net/ipv4/ip_forward; awk '$5 !~ "^/run/(user|credentials)" { print $5 }' /proc/self/mountinfo | sort
 		ps -eo comm= | grep -E 'kube|containerd|etcd|pause|coredns|httpd'
 		systemctl list-units --all --plain --no-legend 'kube*' 'containerd*' 'slipway*' 'cri-*'`)
 }

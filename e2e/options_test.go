@@ -18,7 +18,10 @@ const customised = `kubernetes:
       no-such-flag: "1"
     files:
       - path: /etc/kubernetes/audit.yaml
-        content: "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, resources: [{resources: [secrets]}]}]}"
+        content: |
+          apiVersion: audit.k8s.io/v1
+          kind: Policy
+          rules: [{level: Metadata, resources: [{resources: [secrets]}]}]
   controllerManager: {args: {terminated-pod-gc-threshold: 77}}
   scheduler: {args: {v: 1}}
   etcd: {args: {snapshot-count: 5000}}
@@ -34,9 +37,10 @@ func TestOptions(t *testing.T) {
 	l.edit("kubernetes:\n", customised,
 		"  kubeProxy:\n", "  kubeProxy:\n    mode: nftables\n",
 		"user: lab, key: id_ed25519", "user: guarded, password: {file: password}",
+		"restrict_oom_score_adj = true\n", "restrict_oom_score_adj = true\n    [plugins.'io.containerd.cri.v1.images']\n    snapshotter = 'native'\n",
 		"machines:\n", "timeouts: {controlPlane: 25s}\nhost: {sysctls: {net.ipv4.tcp_keepalive_time: 333}}\nmachines:\n",
 		"{name: w1,", "{name: w1, kubelet: {config: {maxPods: 42}, args: {v: 1}},")
-	l.sh("w1", "dpkg --remove --force-depends nftables")
+	l.sh("w1", "dpkg --remove --force-depends nftables; hostname not-its-node-name")
 
 	// The failure shows the API server's own complaint, and correcting the file is all it takes.
 	l.refused(l.Exec("prefix/bin/slipway", "apply", "--yes"), "cp1: wait for the API server", "unknown flag: --no-such-flag", "logs/cp1.log")
@@ -49,6 +53,7 @@ func TestOptions(t *testing.T) {
 	l.contains(l.sh("cp1", "ps -eww -o args"), "--terminated-pod-gc-threshold=77", "--snapshot-count=5000")
 	l.contains(l.sh("w1", "nft list tables; sysctl net.ipv4.tcp_keepalive_time; ps -ww -o args -C kubelet"), "kube-proxy", "= 333", "--v=1")
 	l.equal("the pod limits", l.kubectl("get", "nodes", "-o", "jsonpath={.items[*].status.capacity.pods}"), "110 42")
+	l.equal("overlay snapshots", l.sh("cp1", "ctr -n k8s.io snapshots --snapshotter overlayfs ls | tail -n +2"), "")
 	l.nothingToDo()
 
 	l.edit("snapshot-count: 5000", "snapshot-count: 6000")

@@ -14,7 +14,8 @@ func TestPreflight(t *testing.T) {
 	hosts := []string{"cp1", "cp2", "w1", "w2", "w3"}
 	l.sh("cp1", "systemd-run --quiet /usr/sbin/sshd -D -p 6443 -o PidFile=none")
 	l.sh("cp2", `nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; add rule inet f in tcp dport 2380 drop'`)
-	l.sh("w1", "hostname cp1; mkdir -p /etc/kubernetes; touch /etc/kubernetes/kubelet.conf")
+	l.sh("w1", "hostname cp1; mkdir -p /etc/kubernetes /etc/cni/net.d; touch /etc/kubernetes/kubelet.conf /etc/cni/net.d/10-flannel.conflist")
+	l.sh("cp2", "systemd-run --quiet --unit firewalld sleep 600")
 	l.sh("w2", "echo "+l.sh("cp2", "cat /etc/machine-id")+" >/tmp/id; mount --bind /tmp/id /etc/machine-id; ip route add 10.96.5.0/24 via 10.77.0.1")
 	l.sh("w3", `set -e; dev=$(ip route show default | cut -d' ' -f5)
 		ip address add 10.77.0.100/32 dev $dev; ip address change 10.77.0.23/24 dev $dev valid_lft 3600 preferred_lft 3600
@@ -24,7 +25,7 @@ func TestPreflight(t *testing.T) {
 
 	l.findings("error cp1 port-in-use", "error cp2 port-blocked", "error w1 hostname", "error w1 other-kubernetes",
 		"error w2 machine-id", "error w2 overlap", "error w3 disk", "error w3 memory", "warning w3 dhcp",
-		"error  api-address", "warning  file")
+		"error w1 other-cni", "warning cp2 firewall", "error  api-address", "warning  file")
 	l.refused(l.Slipway("apply", "--yes"), "sshd", "2380", "w3 has it", "nothing was changed")
 	l.refused(l.Slipway("reset", "w1", "--yes"), "did not install")
 	l.unchanged(before, l.footprint(hosts...))

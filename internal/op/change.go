@@ -35,6 +35,8 @@ func (h Holder) String() string {
 type Record struct {
 	returns[Nothing]
 	Member Member
+	// Parts notes the versions of things that are not files, by name.
+	Parts map[string]string
 	// Flush names files and folders that must be on disk before the record says that they are.
 	Flush []string
 }

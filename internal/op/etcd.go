@@ -37,6 +37,8 @@ type SeedEtcd struct {
 	returns[Nothing]
 	Image, Token, Name string
 	Members            []EtcdMember
+	// Snapshotter is the one that Image was unpacked for, or "" for the default.
+	Snapshotter string
 }
 
 // AddLearner adds a learner through the machine's own member, unless one has that URL already.

@@ -14,7 +14,7 @@ type Survey struct {
 	Ports                             []uint16
 }
 
-// TrustStore, among a survey's tools, is the public authorities, without which no registry is trusted.
+// TrustStore is the name among a survey's tools for the public authorities, which registries need.
 const TrustStore = "ca-certificates"
 
 // Facts is a machine as it is now.
@@ -44,6 +44,10 @@ type Facts struct {
 	Interfaces []Interface
 	Routes     []Route
 	Listeners  []Listener
+	// Firewall is firewalld or ufw, if one is on.
+	Firewall string
+	// CNIConfigs names the network configurations in CNIConfigDir, of which containerd uses the first.
+	CNIConfigs []string
 
 	MissingTools    []string
 	MissingPackages []string

@@ -22,8 +22,15 @@ type Logs struct {
 
 // Volumes gives those of the folders that exist and are not empty.
 type Volumes struct {
-	returns[[]string]
+	returns[[]Volume]
 	Paths []string
+}
+
+// Volume is a folder with data in it.
+type Volume struct {
+	Path string
+	// Local means that it is known not to be on a file system that other machines may share.
+	Local bool
 }
 
 // Listen accepts connections on TCP ports, in place of the ports that it listened on before.

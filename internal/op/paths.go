@@ -17,6 +17,7 @@ const (
 	EtcdDir       = "/var/lib/etcd"
 	CNIBinDir     = "/opt/cni/bin"
 	CNIConfigDir  = "/etc/cni/net.d"
+	CNIConfigName = "10-slipway.conflist"
 )
 
 // The systemd units that Slipway installs.

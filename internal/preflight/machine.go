@@ -84,7 +84,7 @@ func (c *checker) software(m *survey.Machine) {
 		allLoaded = allLoaded && f.Modules[name] == op.Loaded
 		if f.Modules[name] == op.Absent {
 			c.add(absence, m.Name, "modules", fmt.Sprintf("its kernel %s has no module %s", f.Kernel, name),
-				"Add its package to host.packages, such as kernel-modules-extra or linux-modules-extra, or reboot if the kernel was upgraded.")
+				fmt.Sprintf("Install kernel-modules-extra-%[1]s (RHEL) or linux-modules-extra-%[1]s (Ubuntu), or reboot if the kernel was upgraded.", f.Kernel))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Host.Sysctls)) {

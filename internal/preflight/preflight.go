@@ -1,5 +1,5 @@
 // Package preflight judges a survey before anything changes, and gives all its findings at once.
-// It is pure. Checks of a machine's fitness apply only until it holds the cluster's credentials,
+// It is pure. Checks of a machine's resources apply only until it holds the cluster's credentials,
 // so that a full disk on one member never blocks the repair of another.
 package preflight
 
@@ -51,6 +51,8 @@ func Check(cluster *spec.Cluster, s *survey.Survey, replace map[string]bool) []p
 			c.cgroups(m)
 			c.ports(m)
 			c.ranges(m)
+			c.podNetwork(m)
+			c.firewall(m)
 		}
 	}
 	c.duplicates()

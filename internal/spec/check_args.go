@@ -9,6 +9,7 @@ import (
 var (
 	apiServerOwned = map[string]string{
 		"advertise-address":        "use the machine's nodeIPs",
+		"bind-address":             "the other machines, and Slipway itself, reach it at the machine's nodeIPs",
 		"secure-port":              "it is always 6443; endpoint.port sets the port of a balancer of your own",
 		"service-cluster-ip-range": "use network.services",
 		"etcd-servers":             "each API server uses the etcd member on its own machine",

@@ -21,7 +21,7 @@ type Cluster struct {
 	Name string `json:"name"`
 	// What to install.
 	Kubernetes Kubernetes `json:"kubernetes"`
-	// Where clients reach the API. Optional with one control plane.
+	// Where clients reach the API. Optional with one control plane, but no second can be added without it.
 	Endpoint Endpoint `json:"endpoint,omitzero"`
 	// The pod and Service networks.
 	Network Network `json:"network,omitzero"`

@@ -62,6 +62,6 @@ kubelet: {args: {v: 2, a: [b, true]}}`)), nil)))
 		if compiled.Validate(read([]byte(file(body)), nil)) == nil {
 			t.Errorf("the schema accepts %s", body)
 		}
-		problemsOf(t, file(body))
+		_ = problemsOf(t, file(body))
 	}
 }

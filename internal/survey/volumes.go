@@ -20,12 +20,17 @@ type Volume struct {
 	Path string
 	// Owner is a PersistentVolume or a provisioner.
 	Owner string
+	// Shared means that it may be on a network file system, and in use by other machines.
+	Shared bool
 }
 
 func (v Volume) String() string { return fmt.Sprintf("the volume data in %s (%s)", v.Path, v.Owner) }
 
-// Deletable is false for a volume that points at the system itself, as a hostPath often does.
+// Deletable is false for a shared volume, and for one that points at the system itself, as a hostPath often does.
 func (v Volume) Deletable() bool {
+	if v.Shared {
+		return false
+	}
 	parts := strings.Split(strings.Trim(v.Path, "/"), "/")
 	switch parts[0] {
 	case "", "bin", "boot", "dev", "etc", "lib", "lib64", "proc", "root", "run", "sbin", "sys", "usr":
@@ -72,7 +77,7 @@ func (s *Survey) Volumes(ctx context.Context, m *Machine, pvs []corev1.Persisten
 	found, err := op.Ask(ctx, m.Link, op.Volumes{Paths: slices.Sorted(maps.Keys(owners))})
 	var volumes []Volume
 	for _, dir := range found {
-		volumes = append(volumes, Volume{Path: dir, Owner: owners[dir]})
+		volumes = append(volumes, Volume{Path: dir.Path, Owner: owners[dir.Path], Shared: !dir.Local})
 	}
 	return volumes, err
 }

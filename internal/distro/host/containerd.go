@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -55,21 +56,50 @@ TasksMax=infinity
 WantedBy=multi-user.target
 `
 
-func containerdFiles(m spec.Machine, v Versions) ([]op.File, error) {
+// renderContainerd fills in the setup's part that comes from containerd's configuration.
+func (s *Setup) renderContainerd(m spec.Machine, reveal Reveal) error {
 	// The user may set any of containerd's keys, so these two are trees and not structs.
 	var config, own map[string]any
-	if err := toml.Unmarshal(fmt.Appendf(nil, containerdConfig, v.PauseImage, RegistryDir), &config); err != nil {
-		return nil, err
+	if err := toml.Unmarshal(fmt.Appendf(nil, containerdConfig, s.Versions.PauseImage, RegistryDir), &config); err != nil {
+		return err
 	}
-	if err := toml.Unmarshal([]byte(m.Containerd.Config), &own); err != nil {
-		return nil, fmt.Errorf("containerd.config: %w", err)
+	var chosen struct {
+		Plugins struct {
+			Images struct{ Snapshotter string } `toml:"io.containerd.cri.v1.images"`
+		}
+	}
+	user := []byte(m.Containerd.Config)
+	if err := errors.Join(toml.Unmarshal(user, &own), toml.Unmarshal(user, &chosen), revealLogins(own, reveal)); err != nil {
+		return fmt.Errorf("containerd.config: %w", err)
 	}
 	mergeTables(config, own)
 	text, err := toml.Marshal(config)
-	return []op.File{
-		Text("/etc/containerd/config.toml", string(text)),
-		Text(UnitPath(op.ContainerdUnit), fmt.Sprintf(containerdUnit, v.Containerd, op.BinDir)),
-	}, err
+	file := Text("/etc/containerd/config.toml", string(text))
+	file.Mode = 0o600 // it may hold a registry's login
+	s.Containerd = []op.File{file, Text(UnitPath(op.ContainerdUnit), fmt.Sprintf(containerdUnit, s.Versions.Containerd, op.BinDir))}
+	s.Snapshotter = chosen.Plugins.Images.Snapshotter
+	return err
+}
+
+// revealLogins treats the values of registry logins as secrets, so that render hides them.
+func revealLogins(table map[string]any, reveal Reveal) error {
+	for key, value := range table {
+		switch value := value.(type) {
+		case map[string]any:
+			if err := revealLogins(value, reveal); err != nil {
+				return err
+			}
+		case string:
+			if slices.Contains([]string{"auth", "authorization", "identitytoken", "password"}, strings.ToLower(key)) {
+				text, err := reveal(spec.Literal(value))
+				if err != nil {
+					return err
+				}
+				table[key] = string(text)
+			}
+		}
+	}
+	return nil
 }
 
 func mergeTables(base, over map[string]any) {

@@ -57,7 +57,8 @@ func kernelFiles(c *spec.Cluster, m *survey.Machine) []op.File {
 	}
 	return []op.File{
 		Text("/etc/modules-load.d/slipway.conf", strings.Join(modules(m.Machine), "\n")+"\n"),
-		Text("/etc/sysctl.d/99-slipway.conf", lines.String()),
+		// The name sorts after 99-sysctl.conf, which is /etc/sysctl.conf.
+		Text("/etc/sysctl.d/99-z-slipway.conf", lines.String()),
 	}
 }
 

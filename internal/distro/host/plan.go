@@ -20,6 +20,18 @@ type Setup struct {
 	Versions Versions
 	// Files need no restart when they change. Containerd's do.
 	Files, Containerd []op.File
+	// Snapshotter is the user's choice, if any, which ctr does not take from the configuration.
+	Snapshotter string
+}
+
+// Pull is the command that pulls an image for the kubelet.
+func (s Setup) Pull(image string) []string {
+	argv := []string{"ctr", "--namespace", "k8s.io", "images", "pull", "--hosts-dir", RegistryDir}
+	if s.Snapshotter != "" {
+		// Without --local, containerd unpacks only for its default snapshotter.
+		argv = append(argv, "--local", "--snapshotter", s.Snapshotter)
+	}
+	return append(argv, image)
 }
 
 // NewSetup renders a machine's setup. shared is files that the caller has rendered for many machines.
@@ -28,8 +40,9 @@ func NewSetup(c *spec.Cluster, m *survey.Machine, v Versions, shared []op.File, 
 	if err != nil {
 		return Setup{}, err
 	}
-	containerd, err := containerdFiles(m.Machine, v)
-	return Setup{Versions: v, Files: slices.Concat(kernelFiles(c, m), shared, own), Containerd: containerd}, err
+	s := Setup{Versions: v, Files: slices.Concat(kernelFiles(c, m), shared, own)}
+	err = s.renderContainerd(m.Machine, reveal)
+	return s, err
 }
 
 // Planner adds host steps to a plan.

@@ -15,7 +15,7 @@ import (
 // runs. A package manager's name overrides the one under "".
 var toolPackages = map[string]map[string]string{
 	op.TrustStore: {"": "ca-certificates", "zypper": "ca-certificates-mozilla"},
-	"iptables":    {"": "iptables", "dnf": "iptables-nft"},
+	"iptables":    {"": "iptables"},
 	"nft":         {"": "nftables"},
 	"modprobe":    {"": "kmod"},
 	"mount":       {"": "util-linux", "apt-get": "mount"},

@@ -82,7 +82,8 @@ func newInitConfiguration(m *survey.Machine) initConfiguration {
 		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: m.Place.NodeIPs[0].String(), BindPort: op.APIPort},
 		NodeRegistration: nodeRegistration{
 			Name: m.Name, CRISocket: criSocket, Taints: []corev1.Taint{},
-			KubeletExtraArgs: append([]arg{{"node-ip", joinAll(m.Place.NodeIPs)}}, args(m.Kubelet.Args)...),
+			// kubeadm sets the name only if it differs now, and DHCP or cloud-init may rename the host later.
+			KubeletExtraArgs: append([]arg{{"hostname-override", m.Name}, {"node-ip", joinAll(m.Place.NodeIPs)}}, args(m.Kubelet.Args)...),
 		},
 		Patches: patches{Directory: patchDir},
 	}

@@ -81,7 +81,9 @@ func (p *planner) seed(n *node) {
 			if err != nil {
 				return err
 			}
-			return op.Tell(ctx, n.Link, op.SeedEtcd{Image: images["etcd"], Token: f.ID, Name: n.Name, Members: p.state.founders})
+			return op.Tell(ctx, n.Link, op.SeedEtcd{
+				Image: images["etcd"], Snapshotter: n.setup.Snapshotter, Token: f.ID, Name: n.Name, Members: p.state.founders,
+			})
 		},
 	})
 }

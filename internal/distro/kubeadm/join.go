@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/nodes"
 	"slipway.dev/slipway/internal/distro/step"
 	"slipway.dev/slipway/internal/op"
@@ -88,6 +89,6 @@ func (p *planner) seal(n *node, done milestones, dns plan.ID) {
 	step.Add(p.plan, n.Name, step.Def{
 		Key: "joined", Title: "record that it has joined", Why: "later runs then only mend it",
 		Needs: []plan.ID{n.ready, done.configured, dns},
-		Run:   step.Tell(n.Machine, op.Record{Member: op.Member{Joined: true}}),
+		Run:   step.Tell(n.Machine, op.Record{Member: op.Member{Joined: true}, Parts: map[string]string{host.PausePart: n.setup.Versions.Pause}}),
 	})
 }

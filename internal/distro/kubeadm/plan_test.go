@@ -191,7 +191,7 @@ func TestOneDownloadForEachArchitecture(t *testing.T) {
 func TestMissingTools(t *testing.T) {
 	for manager, want := range map[string]string{
 		"apt-get": "chrony, iptables, kmod, mount, nftables",
-		"dnf":     "chrony, iptables-nft, kmod, nftables, util-linux",
+		"dnf":     "chrony, iptables, kmod, nftables, util-linux",
 		"yum":     "chrony, iptables, kmod, nftables, util-linux",
 		"zypper":  "chrony, iptables, kmod, nftables, util-linux",
 	} {

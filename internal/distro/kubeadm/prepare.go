@@ -72,7 +72,7 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 		g.Go(func() error {
 			defer func() { done <- name }()
 			err := op.Tell(ctx, n.Link, op.Run{
-				Argv:    []string{"ctr", "--namespace", "k8s.io", "images", "pull", "--hosts-dir", host.RegistryDir, images[name]},
+				Argv:    n.setup.Pull(images[name]),
 				Timeout: time.Duration(p.Cluster.Timeouts.Download), Abandon: true, Quiet: true,
 			})
 			if err != nil {

@@ -31,7 +31,10 @@ type ResetInput struct {
 
 // PlanReset decides what reset does. It contacts nothing.
 func PlanReset(in ResetInput) *plan.Plan {
-	p := &plan.Plan{}
+	p := &plan.Plan{Findings: mixedClusters(in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.Member.Cluster == in.Cluster }))}
+	if p.Blocked() {
+		return p
+	}
 	left := map[*survey.Machine]plan.ID{}
 	if in.Whole {
 		warnOfOthers(p, in)

@@ -86,3 +86,14 @@ func TestResetKeepsVolumesUnlessTold(t *testing.T) {
 		equal(t, "changes", strings.Join(changes[1:], "; "), verb+data.String()+"; keep "+system.String())
 	}
 }
+
+func TestResetSparesAnotherClusterOfTheSameName(t *testing.T) {
+	for _, whole := range []bool{true, false} {
+		f := created(t, four)
+		f.M("w1").Facts.Member.ClusterID = "another"
+		s := f.Survey()
+		p := PlanReset(ResetInput{Cluster: f.Cluster.Name, Survey: s, Targets: []*survey.Machine{f.M("w1")}, Whole: whole})
+		equal(t, "refused", p.Blocked(), true)
+		equal(t, "steps", ids(p), "")
+	}
+}

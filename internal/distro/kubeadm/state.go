@@ -32,8 +32,6 @@ type state struct {
 	controlPlanes []*survey.Machine
 	// record is a copy of the founding record, if any machine has one.
 	record *op.Founding
-	// id is "" until a founding record exists.
-	id string
 	// founded means that etcd has started somewhere, so that there is no founding any more.
 	founded bool
 	// established means that the founding was seen through to its end.
@@ -75,35 +73,46 @@ func readState(name string, s *survey.Survey, replace map[string]bool) *state {
 
 // readIdentity makes sure that all machines speak of one cluster.
 func (st *state) readIdentity() bool {
-	holders := map[string][]string{}
 	var first *survey.Machine
-	for _, m := range st.survey.Reached() {
+	for _, m := range st.survey.Where(func(m *survey.Machine) bool { return m.Facts.Founding != nil }) {
+		if st.record == nil {
+			st.record, first = m.Facts.Founding, m
+		} else if m.Facts.Founding.Digest != st.record.Digest {
+			st.refuse(m.Name, "founding", fmt.Sprintf("its founding record differs from that of %s", first.Name), mixedFix)
+			return false
+		}
+	}
+	mixed := mixedClusters(st.survey.Reached())
+	st.findings = append(st.findings, mixed...)
+	return len(mixed) == 0
+}
+
+const mixedFix = "Check their addresses. To reset those of one cluster, use a file that lists only them."
+
+// mixedClusters finds machines that have the cluster's name in common, but not its ID.
+func mixedClusters(machines []*survey.Machine) []plan.Finding {
+	holders := map[string][]string{}
+	for _, m := range machines {
 		id := m.Facts.Member.ClusterID
 		if record := m.Facts.Founding; record != nil {
 			id = cmp.Or(id, record.ID)
-			if st.record == nil {
-				st.record, first = record, m
-			} else if record.Digest != st.record.Digest {
-				st.refuse(m.Name, "founding", fmt.Sprintf("its founding record differs from that of %s", first.Name),
-					"These machines belong to different clusters of the same name. Check their addresses.")
-				return false
-			}
 		}
 		if id != "" {
-			st.id, holders[id] = id, append(holders[id], m.Name)
+			holders[id] = append(holders[id], m.Name)
 		}
 	}
 	if len(holders) <= 1 {
-		return true
+		return nil
 	}
 	var groups []string
 	for id, names := range holders {
 		groups = append(groups, fmt.Sprintf("%s (%s)", id, strings.Join(names, ", ")))
 	}
 	slices.Sort(groups)
-	st.refuse("", "founding", "the machines belong to different clusters of the same name: "+strings.Join(groups, " and "),
-		"Check their addresses, or reset those of the cluster that you don't want from a file that lists only them.")
-	return false
+	return []plan.Finding{{
+		Severity: plan.Error, Check: "founding", Fix: mixedFix,
+		Message: "the machines belong to different clusters: " + strings.Join(groups, " and "),
+	}}
 }
 
 func (st *state) readUnfounded(startOver string) {

@@ -25,6 +25,11 @@ func (a *agent) record(_ context.Context, r op.Record) error {
 	}
 	// One file of the user's in these must not make a reset keep the cluster's keys and pods beside it.
 	shared := []string{op.PKIDir, op.PKIDir + "/etcd", op.KubernetesDir + "/manifests", op.KubeletDir + "/pki"}
+	if len(r.Parts) > 0 {
+		if err := a.ledger.Update(func(e *ledger.Entries) { maps.Copy(e.Parts, r.Parts) }); err != nil {
+			return err
+		}
+	}
 	return a.ledger.Record(r.Member, append(op.DataDirs(), shared...))
 }
 

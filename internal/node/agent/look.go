@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
@@ -76,21 +79,31 @@ func lastLines(text string, n int) []string {
 }
 
 // volumes counts a folder that doesn't answer, such as a dead mount, as holding data.
-func volumes(_ context.Context, r op.Volumes) ([]string, error) {
-	var found []string
+func volumes(_ context.Context, r op.Volumes) ([]op.Volume, error) {
+	var found []op.Volume
 	for _, path := range r.Paths {
+		var local atomic.Bool
 		err := system.Bounded(2*time.Second, func() error {
 			dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 			if err != nil {
 				return err
 			}
 			defer dir.Close()
+			var fs unix.Statfs_t
+			local.Store(unix.Fstatfs(int(dir.Fd()), &fs) == nil && slices.Contains(localFileSystems, uint32(fs.Type)))
 			_, err = dir.Readdirnames(1)
 			return err
 		})
 		if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			found = append(found, path)
+			found = append(found, op.Volume{Path: path, Local: local.Load()})
 		}
 	}
 	return found, nil
+}
+
+const zfsMagic = 0x2fc12fc1
+
+var localFileSystems = []uint32{
+	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfsMagic,
+	unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC,
 }

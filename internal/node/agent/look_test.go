@@ -11,9 +11,9 @@ import (
 
 func TestVolumesCountsTheUnknownAsData(t *testing.T) {
 	root := nodetest.Make(t, nodetest.Tree{"full/a": "", "empty": nodetest.EmptyDir, "file": "", "failing": "-> failing"})
-	got, err := volumes(t.Context(), op.Volumes{Paths: []string{root + "/full", root + "/empty", root + "/file", root + "/absent", root + "/failing"}})
+	got, err := volumes(t.Context(), op.Volumes{Paths: []string{root + "/full", root + "/empty", root + "/file", root + "/absent", root + "/failing", "/proc"}})
 	must(t, err)
-	nodetest.Equal(t, []string{root + "/full", root + "/failing"}, got)
+	nodetest.Equal(t, []op.Volume{{Path: root + "/full", Local: true}, {Path: root + "/failing"}, {Path: "/proc"}}, got)
 }
 
 func TestPodLog(t *testing.T) {

@@ -73,7 +73,7 @@ func makeSeed(ctx context.Context, r op.SeedEtcd) error {
 	}
 	ended := make(chan error, 1)
 	go func() {
-		ended <- system.Run(ctx, ctr("run", "--rm", "--cgroup", "",
+		ended <- system.Run(ctx, ctr("run", "--rm", "--cgroup", "", "--snapshotter", r.Snapshotter,
 			"--mount", "type=bind,options=rbind:rw,src="+seedDir+",dst=/seed", r.Image, seedContainer,
 			"etcd", "--data-dir=/seed", "--name="+r.Name, "--log-level=error",
 			"--initial-advertise-peer-urls="+own,

@@ -36,7 +36,7 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 	g.Go(func() error { return surveyHost(ctx, r, &f) })
 	g.Go(func() error { return surveyNetwork(&f) })
 	g.Go(func() (err error) {
-		f.Units, err = units(ctx, op.ContainerdUnit, op.KubeletUnit, op.NodeUnit)
+		f.Units, err = units(ctx, op.ContainerdUnit, op.KubeletUnit, op.NodeUnit, firewalldUnit)
 		return err
 	})
 	if f.Member.ClusterID == "" {
@@ -51,6 +51,7 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 		})
 	}
 	err = g.Wait()
+	f.Firewall, f.CNIConfigs = firewall(f.Units), cniConfigs()
 
 	if f.Member.Cluster == "" {
 		f.Foreign = foreign(f.Units)

@@ -92,3 +92,26 @@ func socketOwner(inode string) string {
 	}
 	return "an unknown process"
 }
+
+const firewalldUnit = "firewalld.service"
+
+func firewall(units map[string]op.UnitState) string {
+	switch {
+	case units[firewalldUnit].Active:
+		return "firewalld"
+	case field("/etc/ufw/ufw.conf", "ENABLED=") == "yes":
+		return "ufw"
+	}
+	return ""
+}
+
+func cniConfigs() []string {
+	var names []string
+	entries, _ := os.ReadDir(op.CNIConfigDir)
+	for _, entry := range entries {
+		if slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(entry.Name())) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}

@@ -18,6 +18,7 @@ import (
 	"slipway.dev/slipway/internal/op"
 )
 
+// formatVersion must rise with any new field, which an older Slipway would drop when it writes.
 const formatVersion = 1
 
 // Entries is the ledger's content.

@@ -14,7 +14,7 @@ import (
 	"slipway.dev/slipway/internal/op"
 )
 
-const cniConfigFile = op.CNIConfigDir + "/10-slipway.conflist"
+const cniConfigFile = op.CNIConfigDir + "/" + op.CNIConfigName
 
 type cniPlugin struct {
 	Type         string          `json:"type"`
