@@ -40,7 +40,7 @@ func TestOptions(t *testing.T) {
 		"restrict_oom_score_adj = true\n", "restrict_oom_score_adj = true\n    [plugins.'io.containerd.cri.v1.images']\n    snapshotter = 'native'\n",
 		"machines:\n", "timeouts: {controlPlane: 25s}\nhost: {sysctls: {net.ipv4.tcp_keepalive_time: 333}}\nmachines:\n",
 		"{name: w1,", "{name: w1, kubelet: {config: {maxPods: 42}, args: {v: 1}},")
-	l.sh("w1", "dpkg --remove --force-depends nftables; hostname not-its-node-name")
+	l.sh("w1", "dpkg --remove --force-depends iptables; hostname not-its-node-name")
 
 	// The failure shows the API server's own complaint, and correcting the file is all it takes.
 	l.refused(l.Exec("prefix/bin/slipway", "apply", "--yes"), "cp1: wait for the API server", "unknown flag: --no-such-flag", "logs/cp1.log")
@@ -51,13 +51,18 @@ func TestOptions(t *testing.T) {
 	l.kubectl("get", "secrets", "--tls-server-name", "api.example.test")
 	l.contains(l.sh("cp1", "cat /var/log/audit/api.log"), `"resource":"secrets"`)
 	l.contains(l.sh("cp1", "ps -eww -o args"), "--terminated-pod-gc-threshold=77", "--snapshot-count=5000")
-	l.contains(l.sh("w1", "nft list tables; sysctl net.ipv4.tcp_keepalive_time; ps -ww -o args -C kubelet"), "kube-proxy", "= 333", "--v=1")
+	l.contains(l.sh("w1", "iptables --version; sysctl net.ipv4.tcp_keepalive_time; ps -ww -o args -C kubelet"), "iptables v", "= 333", "--v=1")
 	l.equal("the pod limits", l.kubectl("get", "nodes", "-o", "jsonpath={.items[*].status.capacity.pods}"), "110 42")
 	l.equal("overlay snapshots", l.sh("cp1", "ctr -n k8s.io snapshots --snapshotter overlayfs ls | tail -n +2"), "")
 	l.nothingToDo()
 
 	l.edit("snapshot-count: 5000", "snapshot-count: 6000")
 	l.refused(l.Slipway("apply", "--yes"), "kubernetes.etcd.args")
+
+	// The hosts' own nft is too old to read kube-proxy's table.
+	l.contains(l.kubectl("logs", "--namespace", "kube-system", "daemonset/kube-proxy"), "nftables Proxier")
+	l.ok(l.Slipway("reset", "--cluster", "lab", "--yes"))
+	l.equal("nftables after a reset", l.sh("w1", "nft list tables >tables && ! grep -E 'kube-proxy|slipway' tables && ! command -v iptables"), "")
 }
 
 // TestOwnBalancerAndCNI has a DNS name for its endpoint, which a plain TCP proxy on a worker serves.
@@ -91,6 +96,7 @@ network: {pods: [10.244.0.0/16, "fd44::/56"], services: [10.96.0.0/12, "fd96::/1
 	l.apply()
 	l.servesAcross("w1", "cp1")
 	l.equal("the pod's addresses", l.kubectl("get", "pod", "web-w1", "-o", "go-template={{len .status.podIPs}}"), "2")
+	l.contains(l.sh("w1", "nft list table inet slipway"), "ip6 saddr fd44::/56 ip6 daddr != fd44::/56 ip6 daddr != ff00::/8 masquerade")
 
 	holder, others := l.holder(address)
 	l.ok(l.Control("power", holder, "off"))

@@ -34,6 +34,12 @@ runtime_type = "io.containerd.runc.v2"
 SystemdCgroup = true
 `
 
+// localPulls is for a snapshotter of the user's choice: by default, pulls unpack only for overlayfs.
+const localPulls = `
+[plugins."io.containerd.cri.v1.images"]
+use_local_image_pull = true
+`
+
 // The description carries the version, so that a new one changes the file and restarts the unit.
 const containerdUnit = `[Unit]
 Description=containerd %s
@@ -60,9 +66,6 @@ WantedBy=multi-user.target
 func (s *Setup) renderContainerd(m spec.Machine, reveal Reveal) error {
 	// The user may set any of containerd's keys, so these two are trees and not structs.
 	var config, own map[string]any
-	if err := toml.Unmarshal(fmt.Appendf(nil, containerdConfig, s.Versions.PauseImage, RegistryDir), &config); err != nil {
-		return err
-	}
 	var chosen struct {
 		Plugins struct {
 			Images struct{ Snapshotter string } `toml:"io.containerd.cri.v1.images"`
@@ -72,12 +75,19 @@ func (s *Setup) renderContainerd(m spec.Machine, reveal Reveal) error {
 	if err := errors.Join(toml.Unmarshal(user, &own), toml.Unmarshal(user, &chosen), revealLogins(own, reveal)); err != nil {
 		return fmt.Errorf("containerd.config: %w", err)
 	}
+	s.Snapshotter = chosen.Plugins.Images.Snapshotter
+	base := fmt.Appendf(nil, containerdConfig, s.Versions.PauseImage, RegistryDir)
+	if s.Snapshotter != "" {
+		base = append(base, localPulls...)
+	}
+	if err := toml.Unmarshal(base, &config); err != nil {
+		return err
+	}
 	mergeTables(config, own)
 	text, err := toml.Marshal(config)
 	file := Text("/etc/containerd/config.toml", string(text))
 	file.Mode = 0o600 // it may hold a registry's login
 	s.Containerd = []op.File{file, Text(UnitPath(op.ContainerdUnit), fmt.Sprintf(containerdUnit, s.Versions.Containerd, op.BinDir))}
-	s.Snapshotter = chosen.Plugins.Images.Snapshotter
 	return err
 }
 

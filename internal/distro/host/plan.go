@@ -28,7 +28,6 @@ type Setup struct {
 func (s Setup) Pull(image string) []string {
 	argv := []string{"ctr", "--namespace", "k8s.io", "images", "pull", "--hosts-dir", RegistryDir}
 	if s.Snapshotter != "" {
-		// Without --local, containerd unpacks only for its default snapshotter.
 		argv = append(argv, "--local", "--snapshotter", s.Snapshotter)
 	}
 	return append(argv, image)

@@ -16,7 +16,6 @@ import (
 var toolPackages = map[string]map[string]string{
 	op.TrustStore: {"": "ca-certificates", "zypper": "ca-certificates-mozilla"},
 	"iptables":    {"": "iptables"},
-	"nft":         {"": "nftables"},
 	"modprobe":    {"": "kmod"},
 	"mount":       {"": "util-linux", "apt-get": "mount"},
 	"swapoff":     {"": "util-linux", "apt-get": "mount"},

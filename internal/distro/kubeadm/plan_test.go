@@ -190,15 +190,15 @@ func TestOneDownloadForEachArchitecture(t *testing.T) {
 
 func TestMissingTools(t *testing.T) {
 	for manager, want := range map[string]string{
-		"apt-get": "chrony, iptables, kmod, mount, nftables",
-		"dnf":     "chrony, iptables, kmod, nftables, util-linux",
-		"yum":     "chrony, iptables, kmod, nftables, util-linux",
-		"zypper":  "chrony, iptables, kmod, nftables, util-linux",
+		"apt-get": "chrony, iptables, kmod, mount",
+		"dnf":     "chrony, iptables, kmod, util-linux",
+		"yum":     "chrony, iptables, kmod, util-linux",
+		"zypper":  "chrony, iptables, kmod, util-linux",
 	} {
 		f := created(t, "cp1")
 		facts := &f.M("cp1").Facts
 		facts.PackageManager, facts.MissingPackages = manager, []string{"chrony"}
-		facts.MissingTools = []string{"iptables", "modprobe", "mount", "nft", "swapoff"}
+		facts.MissingTools = []string{"iptables", "modprobe", "mount", "swapoff"}
 		equal(t, manager, find(t, decide(t, f), "cp1/system").Changes[0], "install "+want+" with "+manager)
 	}
 }

@@ -3,12 +3,9 @@
 package service
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"net/netip"
 	"os"
-	"strings"
 
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
@@ -65,22 +62,4 @@ func writeCNIConfig(ranges []netip.Prefix, mtu int) error {
 		return err
 	}
 	return system.WriteFile(cniConfigFile, config, 0o644)
-}
-
-// masquerade gives the node's address to what leaves the pod network. The bridge plugin's own
-// option would also hide pods from those on other nodes.
-func masquerade(ctx context.Context, pods []netip.Prefix) error {
-	if chain, _ := system.Query(ctx, "nft", "list", "chain", "inet", op.NFTable, "postrouting"); strings.Contains(chain, "masquerade") {
-		return nil
-	}
-	rules := fmt.Sprintf("add table inet %[1]s\nadd chain inet %[1]s postrouting { type nat hook postrouting priority 100; }\n", op.NFTable)
-	for _, p := range pods {
-		family, multicast := "ip", "224.0.0.0/4"
-		if p.Addr().Is6() {
-			family, multicast = "ip6", "ff00::/8"
-		}
-		rules += fmt.Sprintf("add rule inet %[1]s postrouting %[2]s saddr %[3]s %[2]s daddr != %[3]s %[2]s daddr != %[4]s masquerade\n", op.NFTable, family, p, multicast)
-	}
-	_, err := system.Command{Argv: []string{"nft", "--file", "-"}, Stdin: rules}.Output(ctx)
-	return err
 }

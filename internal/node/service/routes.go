@@ -36,7 +36,7 @@ func runPodNetwork(ctx context.Context, api *kube.Client, config op.Service) {
 		if nodes != nil {
 			trouble.report(errors.Join(
 				SetRoutes(podRoutes(config.Node, nodes)),
-				masquerade(ctx, config.Routes.Pods),
+				masquerade(config.Routes.Pods),
 				writeCNIConfig(nodes[config.Node].PodRanges, config.Routes.MTU),
 			))
 		}

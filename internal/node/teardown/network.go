@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
 
 	"slipway.dev/slipway/internal/node/service"
@@ -21,7 +22,7 @@ func clearNetwork(ctx context.Context) error {
 	if config, unread := service.ReadConfig(); unread == nil && config.Address != nil {
 		err = (&service.Address{ServiceAddress: *config.Address}).Drop()
 	}
-	return errors.Join(err, service.SetRoutes(nil), deleteBridge(), clearIPTables(ctx), clearNFTables(ctx))
+	return errors.Join(err, service.SetRoutes(nil), deleteBridge(), clearIPTables(ctx), clearNFTables())
 }
 
 func deleteBridge() error {
@@ -41,18 +42,19 @@ func deleteBridge() error {
 	return errors.Join(err, netlink.LinkDel(bridge))
 }
 
-func clearNFTables(ctx context.Context) error {
-	if !system.Has("nft") {
-		return nil
+func clearNFTables() error {
+	conn, err := nftables.New()
+	if err != nil {
+		return err
 	}
-	tables, err := system.Query(ctx, "nft", "list", "tables")
-	for line := range strings.Lines(tables) {
-		words := strings.Fields(line) // table FAMILY NAME
-		if len(words) == 3 && (words[2] == op.NFTable || words[2] == "kube-proxy" || words[2] == "cni_hostport") {
-			err = errors.Join(err, system.Run(ctx, append([]string{"nft", "delete"}, words...)...))
+	// A kernel without nftables has no tables.
+	tables, _ := conn.ListTables()
+	for _, table := range tables {
+		if table.Name == op.NFTable || table.Name == "kube-proxy" {
+			conn.DelTable(table)
 		}
 	}
-	return err
+	return conn.Flush()
 }
 
 // clearIPTables tries both back ends, as kube-proxy brings its own tools and picks one itself.
