@@ -40,7 +40,7 @@ func (b Boot) mountDisk() error {
 	}
 	// modprobe needs the running kernel's index even to find that a module is loaded.
 	const modules = "/usr/lib/modules"
-	if _, err := os.Stat(modules); err != nil {
+	if _, err := os.Stat(modules); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	return errors.Join(os.MkdirAll(rootDir+modules, 0o755), bind(modules, modules), seal(modules))
@@ -145,7 +145,7 @@ func bind(source, target string) error {
 
 // cover hides a kernel file, if this kernel has it, behind a plain one.
 func cover(source, target string) error {
-	if _, err := os.Stat(rootDir + target); err != nil {
+	if _, err := os.Stat(rootDir + target); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	return bind(source, target)
