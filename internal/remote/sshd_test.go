@@ -86,6 +86,9 @@ type sshdOptions struct {
 func startSSHD(t *testing.T, opts sshdOptions) *sshd {
 	t.Helper()
 	program := needProgram(t, "sshd")
+	if sshdAccount().Username == "nobody" {
+		t.Skip("sshd takes the account nobody for locked; run as any other user")
+	}
 	s := &sshd{account: sshdAccount(), dir: must(os.MkdirTemp("/tmp", "sshd")), hostKeys: opts.hostKeys, key: newKey()}
 	t.Cleanup(func() { check(t, os.RemoveAll(s.dir)) })
 	s.keyFile = tempFile(t, s.key.pem(""))
