@@ -96,12 +96,20 @@ func (a *agent) etcdMembers(ctx context.Context, linearizable bool) ([]op.EtcdMe
 	return members, nil
 }
 
+var errLearner = errors.New("it is still a learner")
+
+// etcdStatus gives a voter that answers the time of an election, which is no loss of quorum.
 func (a *agent) etcdStatus(ctx context.Context, _ op.EtcdStatus) (op.Etcd, error) {
-	var e op.Etcd
-	if err := a.askEtcd(ctx, &e); err != nil {
-		e.Problem = err.Error()
+	for end := time.Now().Add(localTimeout); ; time.Sleep(100 * time.Millisecond) {
+		var e op.Etcd
+		err := a.askEtcd(ctx, &e)
+		if err != nil {
+			e.Problem = err.Error()
+		}
+		if err == nil || e.Self == 0 || errors.Is(err, errLearner) || time.Now().After(end) {
+			return e, nil
+		}
 	}
-	return e, nil
 }
 
 func (a *agent) askEtcd(ctx context.Context, e *op.Etcd) (err error) {
@@ -119,7 +127,7 @@ func (a *agent) askEtcd(ctx context.Context, e *op.Etcd) (err error) {
 	e.Self, e.Leader, e.Version = status.Header.MemberID, status.Leader == status.Header.MemberID, status.Version
 	switch {
 	case status.IsLearner:
-		return errors.New("it is still a learner")
+		return errLearner
 	case status.Leader == 0:
 		e.Members, _ = a.etcdMembers(ctx, false)
 		return errors.New("it has no leader")
