@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
@@ -25,7 +23,7 @@ type Cache struct {
 	stall, backoff time.Duration // zero: defaultStall, defaultBackoff
 
 	mu      sync.Mutex
-	flights map[Ref]*flight
+	flights map[any]*flight
 }
 
 // DefaultDir returns SLIPWAY_CACHE_DIR, or else a folder in the user's cache.
@@ -56,15 +54,9 @@ func (c *Cache) URL(r Ref) string {
 // progress may be nil. It is called on the caller's goroutine, and only if
 // there is a download; total is 0 if the server doesn't tell.
 func (c *Cache) Get(ctx context.Context, r Ref, progress func(done, total int64)) (File, error) {
-	if err := ctx.Err(); err != nil {
-		return File{}, fmt.Errorf("get %s: %w", r, err)
-	}
-	f, verified := c.join(ctx, r)
-	if verified {
-		return f.file, nil
-	}
-	defer c.leave(r, f)
-	file, err := f.wait(ctx, progress)
+	file, err := share(ctx, c, r, progress, func(ctx context.Context, progress func(done, total int64)) (File, error) {
+		return c.obtain(ctx, r, progress)
+	})
 	if err != nil {
 		return File{}, fmt.Errorf("get %s: %w", r, err)
 	}
@@ -83,42 +75,9 @@ func (c *Cache) obtain(ctx context.Context, r Ref, progress func(done, total int
 	if err != nil {
 		return File{}, err
 	}
-	path := c.path("sha256", digest)
-	if file, err := hashFile(path); err == nil && file.SHA256 == digest {
+	if file, ok := c.cached(ctx, sums{sha256: digest}); ok {
 		return file, nil
 	}
-	return c.download(ctx, source, File{Path: path, SHA256: digest}, progress)
-}
-
-// download puts source at want.Path if it has the digest want.SHA256.
-func (c *Cache) download(ctx context.Context, source *url.URL, want File, progress func(done, total int64)) (File, error) {
-	err := c.fetch(ctx, source, attempts, func(body io.Reader, total int64) error {
-		return c.commit(want.Path, func(w io.Writer) error {
-			progress(0, total)
-			got, size, err := digestOf(io.TeeReader(body, &meter{w: w, total: total, report: progress}))
-			if err != nil {
-				return err
-			}
-			if got != want.SHA256 {
-				return fmt.Errorf("checksum mismatch: the file has SHA-256 %s, but %s is published", got, want.SHA256)
-			}
-			want.Size = size
-			return nil
-		})
-	})
-	return want, err
-}
-
-// meter reports how much has been written through it.
-type meter struct {
-	w           io.Writer
-	done, total int64
-	report      func(done, total int64)
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	n, err := m.w.Write(p)
-	m.done += int64(n)
-	m.report(m.done, m.total)
-	return n, err
+	file, _, err := c.download(ctx, request{url: source}, sums{sha256: digest}, progress)
+	return file, err
 }

@@ -2,8 +2,6 @@ package artifact
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -25,7 +23,7 @@ const (
 func (c *Cache) publishedDigest(ctx context.Context, file, checksum *url.URL) (string, error) {
 	anonymous := *file
 	anonymous.User = nil
-	copyPath := c.path("published", fmt.Sprintf("%x", sha256.Sum256([]byte(anonymous.String()))))
+	copyPath := c.path("published", digestOfText(anonymous.String()))
 	saved, err := os.ReadFile(copyPath)
 	haveCopy := err == nil && digestForm.Match(saved)
 
@@ -37,25 +35,22 @@ func (c *Cache) publishedDigest(ctx context.Context, file, checksum *url.URL) (s
 		tries = 1
 	}
 	var digest string
-	err = c.fetch(fetchCtx, checksum, tries, func(body io.Reader, _ int64) error {
-		text, err := io.ReadAll(io.LimitReader(body, maxChecksumFile))
+	err = c.fetch(fetchCtx, request{url: checksum}, tries, func(b *body) error {
+		text, err := io.ReadAll(io.LimitReader(b, maxChecksumFile))
 		if err == nil {
 			digest, err = findDigest(string(text), path.Base(file.Path))
 		}
 		return err
 	})
 	switch {
-	case err != nil && haveCopy && errors.As(err, new(passingError)) && ctx.Err() == nil:
+	case err != nil && haveCopy && isPassing(err) && ctx.Err() == nil:
 		return string(saved), nil
 	case err != nil:
 		return "", err
 	case digest == string(saved):
 		return digest, nil
 	}
-	return digest, c.commit(copyPath, func(w io.Writer) error {
-		_, err := io.WriteString(w, digest)
-		return err
-	})
+	return digest, c.writeFile(copyPath, []byte(digest))
 }
 
 var digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)

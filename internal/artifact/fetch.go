@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -23,19 +25,57 @@ type passingError struct{ error }
 
 func (e passingError) Unwrap() error { return e.error }
 
-// fetch hands u's body to consume, again from the start after a passing fault.
-func (c *Cache) fetch(ctx context.Context, u *url.URL, tries int, consume func(body io.Reader, total int64) error) error {
+func isPassing(err error) bool { return errors.As(err, new(passingError)) }
+
+// notFoundError is a 404.
+type notFoundError struct{ error }
+
+func (notFoundError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// errNotModified answers a conditional request.
+var errNotModified = errors.New("304 Not Modified")
+
+// request is a GET.
+type request struct {
+	url    *url.URL
+	header http.Header
+	client *http.Client // nil: the Cache's
+	// named is set if the caller puts the address in errors itself.
+	named bool
+}
+
+// fetch hands req's body to consume. After a passing fault it goes on from where it was if the
+// server allows that, and otherwise calls consume again from the start.
+func (c *Cache) fetch(ctx context.Context, req request, tries int, consume func(*body) error) error {
+	err := c.retry(ctx, tries, func() error {
+		resp, err := c.open(ctx, req)
+		if err != nil {
+			return err
+		}
+		b := c.newBody(ctx, req, resp)
+		defer b.close()
+		return consume(b)
+	})
+	if err == nil || req.named || ctx.Err() != nil {
+		return err
+	}
+	shown := *req.url
+	shown.RawQuery = "" // may be a signature
+	return fmt.Errorf("%s: %w", shown.Redacted(), err)
+}
+
+func (c *Cache) retry(ctx context.Context, tries int, attempt func() error) error {
 	pause := cmp.Or(c.backoff, defaultBackoff)
 	for try := 1; ; try++ {
-		err := c.fetchOnce(ctx, u, consume)
+		err := attempt()
 		if err == nil {
 			return nil
 		}
-		if try == tries || !errors.As(err, new(passingError)) {
+		if try == tries || !isPassing(err) {
 			if try > 1 {
 				err = fmt.Errorf("%w (tried %d times)", err, try)
 			}
-			return fmt.Errorf("%s: %w", u.Redacted(), err)
+			return err
 		}
 		select {
 		case <-time.After(pause):
@@ -46,47 +86,68 @@ func (c *Cache) fetch(ctx context.Context, u *url.URL, tries int, consume func(b
 	}
 }
 
-func (c *Cache) fetchOnce(ctx context.Context, u *url.URL, consume func(body io.Reader, total int64) error) error {
+// response is a successful answer whose reads fail when the server falls silent.
+type response struct {
+	*http.Response
+	io.Reader
+	close func()
+}
+
+func (c *Cache) open(ctx context.Context, r request) (_ *response, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	// A slow link may take as long as it needs; only silence is a failure.
 	stall := cmp.Or(c.stall, defaultStall)
 	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("stalled: no data for %s", stall)) })
-	defer watchdog.Stop()
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
-	if err != nil {
-		return withoutURL(err)
+	stop := func() {
+		watchdog.Stop()
+		cancel(nil)
 	}
+	defer func() {
+		if err != nil {
+			stop()
+		}
+	}()
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url.String(), nil)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	maps.Copy(req.Header, r.header)
 	// Some servers label a .tar.gz as gzip-encoded, and net/http would unpack it.
 	req.Header.Set("Accept-Encoding", "identity")
-	resp, err := cmp.Or(c.Client, http.DefaultClient).Do(req)
+	resp, err := cmp.Or(r.client, c.Client, http.DefaultClient).Do(req)
 	if err != nil {
 		if errors.As(err, new(*tls.CertificateVerificationError)) {
-			return withoutURL(err)
+			return nil, withoutURL(err)
 		}
-		return passingError{cmp.Or(context.Cause(ctx), withoutURL(err))}
+		return nil, passingError{cmp.Or(context.Cause(ctx), withoutURL(err))}
 	}
-	defer func() { _ = resp.Body.Close() }()
-	if err := statusError(resp); err != nil {
-		return err
+	if err := statusError(resp, r.header.Get("Range") != ""); err != nil {
+		_ = resp.Body.Close()
+		return nil, err
 	}
-	return consume(readerFunc(func(p []byte) (int, error) {
+	read := func(p []byte) (int, error) {
 		watchdog.Reset(stall)
 		n, err := resp.Body.Read(p)
 		if err != nil && err != io.EOF {
 			err = passingError{cmp.Or(context.Cause(ctx), err)}
 		}
 		return n, err
-	}), max(resp.ContentLength, 0))
+	}
+	return &response{resp, readerFunc(read), func() {
+		_ = resp.Body.Close()
+		stop()
+	}}, nil
 }
 
-func statusError(resp *http.Response) error {
+func statusError(resp *http.Response, ranged bool) error {
 	switch code := resp.StatusCode; {
-	case code == http.StatusOK:
+	case code == http.StatusOK, code == http.StatusPartialContent && ranged:
 		return nil
+	case code == http.StatusNotModified:
+		return errNotModified
 	case code == http.StatusNotFound:
-		return fmt.Errorf("%s; does that version exist there?", resp.Status)
+		return notFoundError{fmt.Errorf("%s; does that version exist there?", resp.Status)}
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return fmt.Errorf("%s; check the credentials for this server and any proxy", resp.Status)
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500:

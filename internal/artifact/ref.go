@@ -1,9 +1,8 @@
-// Package artifact downloads the programs that machines need, checks them
-// against their published checksums, and keeps them on the workstation.
+// Package artifact downloads the programs and images that machines need,
+// checks them against their checksums, and keeps them on the workstation.
 package artifact
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -91,12 +90,9 @@ func (r Ref) locate(mirror string) (file, checksum *url.URL, err error) {
 	}
 	base := &url.URL{Scheme: "https", Host: rel.host}
 	if mirror != "" {
-		base, err = url.Parse(mirror)
-		if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-			// Neither the text nor the parser's error is shown: both may hold a password.
-			return nil, nil, errors.New("the mirror is not a valid http:// or https:// URL")
+		if base, err = mirrorOf(mirror, rel.host); err != nil {
+			return nil, nil, err
 		}
-		base = base.JoinPath(rel.host)
 	}
 	return base.JoinPath(rel.folder, rel.name), base.JoinPath(rel.folder, rel.checksum), nil
 }
