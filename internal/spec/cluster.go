@@ -31,6 +31,8 @@ type Cluster struct {
 	Downloads Downloads `json:"downloads,omitzero"`
 	// How machines reach container registries, by the host name that images use. "*" stands for all others.
 	Registries map[string]Registry `json:"registries,omitempty"`
+	// The boot service, and how machines get into the installer. Only for provision: install.
+	Boot Boot `json:"boot,omitzero"`
 	// How long to wait before a step fails.
 	Timeouts Timeouts `json:"timeouts,omitzero"`
 
@@ -85,6 +87,8 @@ type Network struct {
 	Services []netip.Prefix `json:"services,omitempty"`
 	// The DNS suffix of Services. Default: cluster.local.
 	Domain string `json:"domain,omitempty"`
+
+	MachineNetwork
 }
 
 // CNI says what connects pods. A provider's name alone is short for {provider: NAME}.
@@ -147,4 +151,10 @@ type Timeouts struct {
 	ControlPlane Duration `json:"controlPlane,omitempty"`
 	// A machine joining and becoming Ready, and cluster DNS starting. Default: 4m.
 	Node Duration `json:"node,omitempty"`
+	// A BMC answering, and carrying out one command. Default: 1m.
+	BMC Duration `json:"bmc,omitempty"`
+	// A machine getting from power-on to the installer, or from there to SSH. Default: 20m.
+	Boot Duration `json:"boot,omitempty"`
+	// Writing a machine's disk. Default: 1h.
+	Install Duration `json:"install,omitempty"`
 }

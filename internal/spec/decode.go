@@ -25,12 +25,12 @@ type missingField struct {
 }
 
 // decode gives as much of the cluster as can be read. Relative paths start from dir.
-func decode(r *report, root *yaml.Node, dir string) *Cluster {
+func decode(r *report, root *yaml.Node, dir string, machines need) *Cluster {
 	c := new(Cluster)
 	d := decoder{report: r, dir: dir, advice: map[unknownName]advice{}}
 	d.value(root, reflect.ValueOf(c).Elem(), "")
 	for _, m := range d.missing {
-		if f := m.in.dot(m.name); r.sound(f) {
+		if f := m.in.dot(m.name); r.sound(f) && (f != "machines" || machines == required) {
 			gist := fmt.Sprintf("missing field %q", m.name)
 			r.add(&r.errors, m.at, f, gist, gist+within(m.in))
 			r.discard(f)
@@ -102,6 +102,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, at field) {
 		name := e.key.Value
 		f, known := s.fields[name]
 		secret := known && f.Type == reflect.TypeFor[Secret]()
+		least, most, bounded := Bounds(f)
 		switch {
 		case at == "" && strings.HasPrefix(name, "x-"):
 		case !known && afterSecret && isNull(e.value):
@@ -111,6 +112,8 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, at field) {
 			unknown = append(unknown, e)
 		case v.Type() == reflect.TypeFor[SSH]() && name == "config" && e.value.Value == string(NoSSHConfig):
 			v.FieldByIndex(f.Index).SetString(e.value.Value)
+		case bounded && !isNull(e.value):
+			d.number(e.value, v.FieldByIndex(f.Index), at.dot(name), least, most)
 		case !isNull(e.value) || secret && lostText(e):
 			d.value(e.value, v.FieldByIndex(f.Index), at.dot(name))
 		}

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"slipway.dev/slipway/internal/mac"
 )
 
 // isScalar reports whether what target points to is written as a single value.
@@ -50,6 +52,10 @@ func (d *decoder) setScalar(raw string, v reflect.Value) (err error) {
 	switch target := target.(type) {
 	case *Path:
 		*target, err = d.path(raw)
+	case *Location:
+		*target, err = d.location(text)
+	case *mac.Addr:
+		*target, err = parseMAC(text)
 	case *netip.Addr:
 		*target, err = parseAddr(text)
 	case *netip.Prefix:

@@ -35,6 +35,10 @@ func fillDefaults(c *Cluster) {
 	t.Download = cmp.Or(t.Download, Duration(15*time.Minute))
 	t.ControlPlane = cmp.Or(t.ControlPlane, Duration(4*time.Minute))
 	t.Node = cmp.Or(t.Node, Duration(4*time.Minute))
+	t.BMC = cmp.Or(t.BMC, Duration(time.Minute))
+	t.Boot = cmp.Or(t.Boot, Duration(20*time.Minute))
+	t.Install = cmp.Or(t.Install, Duration(time.Hour))
+	fillPorts(&c.Boot.Ports)
 
 	hasWorkers := slices.ContainsFunc(c.Machines, func(m Machine) bool { return m.Role == Worker })
 	for i := range c.Machines {
@@ -47,6 +51,7 @@ func fillDefaults(c *Cluster) {
 			m.Taints = []Taint{ControlPlaneTaint}
 		}
 		fillModes(m.Host.Files, 0o644)
+		fillMetal(m)
 	}
 	fillEndpoint(&c.Endpoint, c.ControlPlanes())
 }

@@ -9,9 +9,10 @@ import (
 // inherit gives each machine its full settings, and reports whether that stays within the limits.
 // Groups and the top level stay as they were written.
 func inherit(r *report, c *Cluster) bool {
-	top, total := c.count(), 0
+	top := c.top()
+	shared, total := top.count(), 0
 	for i := range c.Machines {
-		total += top + c.Groups[c.Machines[i].Group].count()
+		total += shared + c.Groups[c.Machines[i].Group].count()
 	}
 	if total > MaxValues {
 		r.complain("machines", "inherit %d settings in all, which is more than the limit of %d", total, MaxValues)
@@ -22,10 +23,10 @@ func inherit(r *report, c *Cluster) bool {
 		m := &c.Machines[i]
 		base, ok := bases[m.Group]
 		if !ok {
-			base = c.overlay(c.Groups[m.Group])
+			base = top.overlayAt(r, field("groups").key(m.Group), c.Groups[m.Group])
 			bases[m.Group] = base
 		}
-		m.Settings = base.overlay(m.Settings)
+		m.Settings = base.overlayAt(r, machineAt(i), m.Settings)
 	}
 	return true
 }
@@ -33,7 +34,7 @@ func inherit(r *report, c *Cluster) bool {
 // count gives how many items a machine copies when it inherits s.
 func (s Settings) count() int {
 	n := len(s.Labels) + len(s.Taints) + len(s.Kubelet.Args) + len(s.Kubelet.Config) +
-		len(s.Host.Packages) + len(s.Host.Files) + len(s.Host.Sysctls) + len(s.Host.Modules)
+		len(s.Host.Packages) + len(s.Host.Files) + len(s.Host.Sysctls) + len(s.Host.Modules) + s.countMetal()
 	for _, values := range s.Kubelet.Args {
 		n += len(values)
 	}
@@ -42,10 +43,6 @@ func (s Settings) count() int {
 
 // overlay gives s with over laid on it. The result has maps and lists of its own.
 func (s Settings) overlay(over Settings) Settings {
-	taints := s.Taints
-	if over.Taints != nil {
-		taints = over.Taints
-	}
 	args := mergeMaps(s.Kubelet.Args, over.Kubelet.Args)
 	for name, values := range args {
 		args[name] = slices.Clone(values)
@@ -69,7 +66,7 @@ func (s Settings) overlay(over Settings) Settings {
 			KnownHosts:   cmp.Or(over.SSH.KnownHosts, s.SSH.KnownHosts),
 		},
 		Labels: mergeMaps(s.Labels, over.Labels),
-		Taints: slices.Clone(taints),
+		Taints: replaceList(s.Taints, over.Taints),
 		Host: HostSettings{
 			Packages: mergeLists(s.Host.Packages, over.Host.Packages, func(name string) string { return name }),
 			Files:    mergeLists(s.Host.Files, over.Host.Files, func(f File) string { return f.Path }),
@@ -78,6 +75,15 @@ func (s Settings) overlay(over Settings) Settings {
 		},
 		Kubelet:    Kubelet{Args: args, Config: mergeFragments(s.Kubelet.Config, over.Kubelet.Config)},
 		Containerd: Containerd{Config: cmp.Or(over.Containerd.Config, s.Containerd.Config)},
+
+		Provision: cmp.Or(over.Provision, s.Provision),
+		Arch:      cmp.Or(over.Arch, s.Arch),
+		Image:     cmp.Or(over.Image, s.Image),
+		Disk:      cmp.Or(over.Disk, s.Disk),
+		BMC:       s.BMC.overlay(over.BMC),
+		Boot:      s.Boot.overlay(over.Boot),
+		Network:   s.Network.overlay(over.Network),
+		Install:   s.Install.overlay(over.Install),
 	}
 }
 

@@ -23,7 +23,21 @@ const (
 
 // Load reads and checks a cluster file, and fills in its defaults. It needs no network and no
 // secret's value. The error for bad content is of type Errors.
-func Load(path string) (*Cluster, error) {
+func Load(path string) (*Cluster, error) { return load(path, required) }
+
+// LoadBoot is Load for commands that can run before any machine is known: machines may be empty
+// or absent.
+func LoadBoot(path string) (*Cluster, error) { return load(path, optional) }
+
+// need says whether a file must list machines.
+type need int
+
+const (
+	required need = iota
+	optional
+)
+
+func load(path string, machines need) (*Cluster, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the cluster file: %w", err)
@@ -33,12 +47,14 @@ func Load(path string) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the cluster file: %w", err)
 	}
-	return Parse(path, data)
+	return parse(path, data, machines)
 }
 
 // Parse is Load for content that is already read. name is the file's path: errors show it, and
 // relative paths start from its folder.
-func Parse(name string, data []byte) (*Cluster, error) {
+func Parse(name string, data []byte) (*Cluster, error) { return parse(name, data, required) }
+
+func parse(name string, data []byte, machines need) (*Cluster, error) {
 	dir, err := filepath.Abs(filepath.Dir(name))
 	if err != nil {
 		return nil, fmt.Errorf("find the folder of %s: %w", name, err)
@@ -49,7 +65,7 @@ func Parse(name string, data []byte) (*Cluster, error) {
 		return nil, Errors(sorted(r.errors))
 	}
 
-	c := decode(r, root, dir)
+	c := decode(r, root, dir, machines)
 
 	// Settings are checked before they are inherited, so that a mistake is reported where it stands.
 	checkCluster(r, c)
@@ -58,12 +74,17 @@ func Parse(name string, data []byte) (*Cluster, error) {
 	checkAllSettings(r, c)
 	if inherit(r, c) {
 		fillDefaults(c)
-		checkMachines(r, c)
+		if machines == required || len(c.Machines) > 0 {
+			checkMachines(r, c)
+		}
 		checkEndpoint(r, c)
 		checkNetwork(r, c)
 	}
 	if len(r.errors) > 0 {
 		return nil, Errors(sorted(r.errors))
+	}
+	for i := range c.Machines {
+		leadBond(&c.Machines[i])
 	}
 	c.warnings = sorted(r.warnings)
 	return c, nil

@@ -88,10 +88,12 @@ func TestDefaults(t *testing.T) {
 		Timeouts: Timeouts{
 			SSH: Duration(15 * time.Second), Download: Duration(15 * time.Minute),
 			ControlPlane: Duration(4 * time.Minute), Node: Duration(4 * time.Minute),
+			BMC: Duration(time.Minute), Boot: Duration(20 * time.Minute), Install: Duration(time.Hour),
 		},
+		Boot: Boot{Ports: BootPorts{HTTP: 7080, HTTPS: 7443, Metadata: 7172, Syslog: 514}},
 		Machines: []Machine{{
 			Name: "cp1", Address: Host{ip: ip}, NodeIPs: []netip.Addr{ip},
-			Settings: Settings{Role: ControlPlane, SSH: SSH{Host: "192.0.2.11"}},
+			Settings: Settings{Role: ControlPlane, Provision: ProvisionSSH, SSH: SSH{Host: "192.0.2.11"}},
 		}},
 	}, mustParse(t, file("")))
 }
@@ -137,7 +139,7 @@ machines:
     kubelet: {args: {gone: []}}
   - {name: b, address: b.example.com}`))
 	same(t, Settings{
-		Role: ControlPlane,
+		Role: ControlPlane, Provision: ProvisionSSH,
 		SSH: SSH{
 			Host: "192.0.2.1", User: "group", Port: 2222, Key: "/site/keys/id", Password: Literal(""),
 			Config: "none", KnownHosts: "/home/me/hosts",
@@ -168,6 +170,12 @@ func TestOverlayKeepsEveryField(t *testing.T) {
 		switch {
 		case v.Type() == reflect.TypeFor[Secret]():
 			v.Set(reflect.ValueOf(Literal("x")))
+		case v.Type() == reflect.TypeFor[netip.Addr]():
+			v.Set(reflect.ValueOf(netip.MustParseAddr("192.0.2.1")))
+		case v.Kind() == reflect.Bool:
+			v.SetBool(true)
+		case v.CanInt():
+			v.SetInt(1)
 		case v.Kind() == reflect.Struct:
 			for i := range v.NumField() {
 				fill(v.Field(i))
@@ -188,7 +196,7 @@ func TestOverlayKeepsEveryField(t *testing.T) {
 	var full Settings
 	fill(reflect.ValueOf(&full).Elem())
 	same(t, full, Settings{}.overlay(full))
-	full.SSH.Host, full.SSH.HostKey = "", ""
+	full.SSH.Host, full.SSH.HostKey, full.BMC.Fingerprint = "", "", ""
 	same(t, full, full.overlay(Settings{}))
 }
 

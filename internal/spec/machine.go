@@ -1,6 +1,10 @@
 package spec
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"slipway.dev/slipway/internal/mac"
+)
 
 // Machine is one server or VM.
 type Machine struct {
@@ -14,6 +18,8 @@ type Machine struct {
 	// The addresses that Kubernetes uses, one for each IP family. Default: address, or else the
 	// machine's address on its default route.
 	NodeIPs []netip.Addr `json:"nodeIPs,omitempty"`
+	// The MAC address of the port that boots. Needed with provision: install.
+	MAC mac.Addr `json:"mac,omitzero"`
 
 	Settings
 }
@@ -36,6 +42,23 @@ type Settings struct {
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 	// Settings of containerd.
 	Containerd Containerd `json:"containerd,omitzero"`
+
+	// ssh takes the system that is there; install puts image on the disk first. Default: ssh.
+	Provision Provision `json:"provision,omitempty"`
+	// The architecture of a machine to install: amd64 or arm64. Default: amd64.
+	Arch Arch `json:"arch,omitempty"`
+	// The operating system to install: a cloud image, with cloud-init.
+	Image Image `json:"image,omitzero"`
+	// The disk to install on. Default: the only one.
+	Disk Disk `json:"disk,omitzero"`
+	// How to switch the machine on.
+	BMC BMC `json:"bmc,omitzero"`
+	// How the machine gets into the installer.
+	Boot MachineBoot `json:"boot,omitzero"`
+	// The network of a machine to install.
+	Network MachineNetwork `json:"network,omitzero"`
+	// What an install leaves on the disk besides the image.
+	Install Install `json:"install,omitzero"`
 }
 
 // Role is what a machine does in the cluster.

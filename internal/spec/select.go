@@ -17,6 +17,11 @@ func (c *Cluster) Workers() []Machine {
 	return c.where(func(m *Machine) bool { return m.Role == Worker })
 }
 
+// Metal gives the machines that have provision: install, in the order of the file.
+func (c *Cluster) Metal() []Machine {
+	return c.where(func(m *Machine) bool { return m.Provision == ProvisionInstall })
+}
+
 // Select gives the machines that have one of the names or are in a group that does, each once and
 // in the order of the file. No names select no machines.
 func (c *Cluster) Select(names []string) ([]Machine, error) {

@@ -64,7 +64,11 @@ func (p *reference) table(t reflect.Type) error {
 			if options == "" {
 				doc = "Required. " + doc
 			}
-			p.WriteString("| `" + name + "` | " + p.word(f.Type) + " | " + markdown.Replace(doc) + " |\n")
+			word := p.word(f.Type)
+			if least, most, ok := spec.Bounds(f); ok {
+				word = fmt.Sprintf("%d to %d", least, most)
+			}
+			p.WriteString("| `" + name + "` | " + word + " | " + markdown.Replace(doc) + " |\n")
 		}
 	}
 	return nil

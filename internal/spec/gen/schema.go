@@ -7,6 +7,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"slipway.dev/slipway/internal/mac"
 	"slipway.dev/slipway/internal/spec"
 )
 
@@ -27,6 +28,12 @@ var leaves = map[reflect.Type]leaf{
 	reflect.TypeFor[netip.Prefix]():  {"IP range", `{"type": "string", "pattern": "^[0-9A-Fa-f:.]+/[0-9.]+$"}`},
 	reflect.TypeFor[spec.Host]():     {"IP address or name", `{"type": "string", "pattern": "^[0-9A-Za-z:.-]+(/[0-9.]+)?$"}`},
 	reflect.TypeFor[spec.Path]():     {"[path](#paths)", `{"type": "string", "minLength": 1}`},
+	reflect.TypeFor[uint8]():         {"number", `{"type": "integer"}`},
+	reflect.TypeFor[uint32]():        {"number", `{"type": "integer"}`},
+	reflect.TypeFor[spec.Location](): {"URL or [path](#paths)", `{"type": "string", "minLength": 1}`},
+	reflect.TypeFor[spec.Size]():     {"size", `{"type": "string", "pattern": "^[0-9]+(\\.[0-9]+)? *([KMGTPkmgtp][Ii]?[Bb]?|[Bb])$"}`},
+	// YAML reads some as numbers, such as 525400123456.
+	reflect.TypeFor[mac.Addr]():      {"MAC address", `{"anyOf": [{"type": "string", "pattern": "^[0-9A-Fa-f:.-]{12,17}$"}, {"type": "number"}]}`},
 	reflect.TypeFor[spec.Version]():  {"version", `{"type": "string", "pattern": "^[vV]?[0-9]+\\.[0-9]+\\.[0-9]+([-+][0-9A-Za-z.+-]+)?$"}`},
 	reflect.TypeFor[spec.Duration](): {"duration", `{"type": "string", "pattern": "^([0-9.]+(ns|us|µs|ms|s|m|h))+$"}`},
 	reflect.TypeFor[spec.Taint]():    {"taint", `{"type": "string", "pattern": "^[^=:]+(=[^=:]*)?:(NoSchedule|PreferNoSchedule|NoExecute)$"}`},
@@ -78,6 +85,10 @@ func buildSchema(docs comments) ([]byte, error) {
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored: a home for YAML anchors."}}
 	for name, value := range map[string]string{"apiVersion": spec.APIVersion, "kind": spec.Kind} {
 		root.Properties.Set(name, &jsonschema.Schema{Const: value, Description: root.Properties.Value(name).Description})
+	}
+	// The reflector lets an embedded field win over the one that shadows it.
+	for name, goName := range map[string]string{"network": "Network", "boot": "Boot"} {
+		root.Properties.Set(name, &jsonschema.Schema{Ref: "#/$defs/" + goName, Description: docs["Cluster."+goName]})
 	}
 	for name, short := range abbreviated {
 		long := root.Definitions[name]
