@@ -44,3 +44,13 @@ func (e *UnreachableError) Error() string {
 }
 
 func (e *UnreachableError) Unwrap() error { return e.Err }
+
+// LoginError reports that the target answered, and refused every login or wanted a password that
+// could not be asked for. A jump host's refusal is not one, as it says nothing of the target.
+type LoginError struct {
+	Err error
+}
+
+func (e *LoginError) Error() string { return e.Err.Error() }
+
+func (e *LoginError) Unwrap() error { return e.Err }

@@ -35,12 +35,8 @@ type hostKeyCheck struct {
 }
 
 func (d *Dialer) newHostKeyCheck(h hop) (*hostKeyCheck, error) {
-	alias := strings.ToLower(h.config.get("hostkeyalias"))
-	c := &hostKeyCheck{dialer: d, hop: h, principal: cmp.Or(alias, strings.ToLower(h.config.hostName()))}
-	c.name = c.principal
-	if alias == "" && h.config.port() != "22" {
-		c.name = "[" + c.principal + "]:" + h.config.port()
-	}
+	c := &hostKeyCheck{dialer: d, hop: h}
+	c.name, c.principal = h.knownAs()
 	if h.HostKey != "" {
 		var err error
 		c.pin, c.pinType, err = parsePin(h.HostKey)

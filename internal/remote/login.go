@@ -14,6 +14,8 @@ import (
 // errRefused ends a login that has nothing left to try.
 var errRefused = errors.New("access denied")
 
+var errNeedsTerminal = errors.New("can only be answered at a terminal")
+
 // login picks the authentication attempts of one handshake.
 type login struct {
 	dialer    *Dialer
@@ -37,6 +39,7 @@ func (d *Dialer) loginPasswords(h hop) *passwords {
 		scope = "jump " + h.String()
 	}
 	p := d.newPasswords(scope, "Password for "+h.String())
+	p.mayAsk = p.mayAsk && !h.NoPrompt
 	if h.Password != nil {
 		p.given, p.field, p.mayAsk = h.Password, "ssh.password", false
 	}
@@ -138,8 +141,8 @@ func (l *login) challenge(_, instruction string, questions []string, echo []bool
 		switch {
 		case !echo[i] && asksPassword.MatchString(question) && !asksOther.MatchString(question):
 			answers[i], l.abort = l.password()
-		case l.dialer.Prompter == nil:
-			l.abort = fmt.Errorf("the server asks %q, which can only be answered at a terminal", text)
+		case l.dialer.Prompter == nil || l.hop.NoPrompt:
+			l.abort = fmt.Errorf("the server asks %q, which %w", text, errNeedsTerminal)
 		default:
 			answers[i], l.abort = offClock(l.deadline, func() (string, error) {
 				return l.dialer.askSecret(l.deadline, fmt.Sprintf("(%s) %s", l.hop, text))
@@ -165,7 +168,12 @@ func (l *login) failure(err error) error {
 	if tooManyAttempts(err) {
 		notes = append(notes, "name the right key in ssh.key, so that it is tried first")
 	}
-	return fmt.Errorf("log in as %s: %w (%s)%s", l.hop, err, details, strings.Join(slices.Insert(notes, 0, ""), "\n"))
+	refused := errors.Is(err, errRefused) || errors.Is(err, errWrongPassword) || errors.Is(err, errNeedsTerminal) || tooManyAttempts(err)
+	err = fmt.Errorf("log in as %s: %w (%s)%s", l.hop, err, details, strings.Join(slices.Insert(notes, 0, ""), "\n"))
+	if refused && !l.hop.jump {
+		return &LoginError{err}
+	}
+	return err
 }
 
 // tooManyAttempts goes by the text, as x/crypto/ssh doesn't export the type.

@@ -94,6 +94,9 @@ func TestKeyLogins(t *testing.T) {
 			if errors.As(err, new(*UnreachableError)) {
 				t.Errorf("a refused login counts as unreachable: %v", err)
 			}
+			if !errors.As(err, new(*LoginError)) {
+				t.Errorf("a refused login is no LoginError: %v", err)
+			}
 		})
 	}
 }

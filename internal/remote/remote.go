@@ -37,6 +37,9 @@ type Target struct {
 	// Replace accepts a changed key of the target: never of a jump host, and
 	// never against a pin.
 	Replace bool
+	// NoPrompt never asks for the target's login password or one-time code.
+	// Passphrases, jump hosts and sudo may still ask.
+	NoPrompt bool
 }
 
 // Prompter asks the user. A Dialer asks one question at a time.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,16 @@ func (h hop) String() string {
 		return h.config.user() + "@" + h.config.hostName()
 	}
 	return h.config.user() + "@" + h.address()
+}
+
+// knownAs gives h's name in known_hosts, and in a host certificate.
+func (h hop) knownAs() (name, principal string) {
+	alias := strings.ToLower(h.config.get("hostkeyalias"))
+	principal = cmp.Or(alias, strings.ToLower(h.config.hostName()))
+	if alias == "" && h.config.port() != "22" {
+		return "[" + principal + "]:" + h.config.port(), principal
+	}
+	return principal, principal
 }
 
 // route lists the jump hosts on the way to t, and last t itself.

@@ -17,6 +17,8 @@ import (
 type acceptedKeys struct {
 	mu   sync.Mutex
 	keys map[string]ssh.PublicKey
+	// trusted are the names whose keys came from Trust.
+	trusted map[string]bool
 }
 
 func (a *acceptedKeys) get(name string) ssh.PublicKey {
@@ -25,20 +27,34 @@ func (a *acceptedKeys) get(name string) ssh.PublicKey {
 	return a.keys[name]
 }
 
-// add records key, unless name has one already and replace is false.
+// add records key, unless name has one already and replace is false, or
+// that one came from Trust.
 func (a *acceptedKeys) add(name string, key ssh.PublicKey, replace bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.keys == nil {
 		a.keys = map[string]ssh.PublicKey{}
 	}
-	if replace || a.keys[name] == nil {
+	if replace && !a.trusted[name] || a.keys[name] == nil {
 		a.keys[name] = key
 	}
 }
 
+func (a *acceptedKeys) trust(name string, key ssh.PublicKey) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.keys == nil {
+		a.keys = map[string]ssh.PublicKey{}
+	}
+	if a.trusted == nil {
+		a.trusted = map[string]bool{}
+	}
+	a.keys[name], a.trusted[name] = key, true
+}
+
 // SaveKeys writes the host keys accepted in this run to Store, in place of any
-// that it had for those hosts. With none, it touches nothing.
+// that it had for those hosts. With none, it touches nothing. It may be called
+// again as more are accepted.
 func (d *Dialer) SaveKeys() error {
 	d.accepted.mu.Lock()
 	defer d.accepted.mu.Unlock()
