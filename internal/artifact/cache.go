@@ -26,6 +26,8 @@ type Cache struct {
 	flights map[any]*flight
 }
 
+var errNoDir = errors.New("no cache folder is set")
+
 // DefaultDir returns SLIPWAY_CACHE_DIR, or else a folder in the user's cache.
 func DefaultDir() (string, error) {
 	if dir := os.Getenv("SLIPWAY_CACHE_DIR"); dir != "" {
@@ -65,7 +67,7 @@ func (c *Cache) Get(ctx context.Context, r Ref, progress func(done, total int64)
 
 func (c *Cache) obtain(ctx context.Context, r Ref, progress func(done, total int64)) (File, error) {
 	if c.Dir == "" {
-		return File{}, errors.New("no cache folder is set")
+		return File{}, errNoDir
 	}
 	source, checksum, err := r.locate(c.Mirror)
 	if err != nil {

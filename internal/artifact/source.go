@@ -66,6 +66,8 @@ type sourceKey struct {
 	url, username, password, ca, arch string
 	sums                              sums
 	insecure                          bool
+	// A local file that has changed is hashed again.
+	size, modified int64
 }
 
 // GetSource returns s's file, verified. A download is kept under its checksum, so a later run needs
@@ -73,7 +75,10 @@ type sourceKey struct {
 // as with Get.
 func (c *Cache) GetSource(ctx context.Context, s Source, progress func(done, total int64)) (File, error) {
 	want := sums{strings.ToLower(s.SHA256), strings.ToLower(s.SHA512)}
-	key := sourceKey{s.URL, s.Username, s.Password, string(s.CA), s.Arch, want, s.InsecureSkipChecksum}
+	key := sourceKey{s.URL, s.Username, s.Password, string(s.CA), s.Arch, want, s.InsecureSkipChecksum, 0, 0}
+	if info, err := os.Stat(s.URL); err == nil {
+		key.size, key.modified = info.Size(), info.ModTime().UnixNano()
+	}
 	file, err := share(ctx, c, key, progress, func(ctx context.Context, progress func(done, total int64)) (File, error) {
 		return c.obtainSource(ctx, s, want, progress)
 	})
@@ -92,12 +97,12 @@ func (c *Cache) obtainSource(ctx context.Context, s Source, want sums, progress 
 	}
 	u, isHTTP := parseHTTP(s.URL)
 	switch {
-	case !isHTTP:
+	case !isHTTP && !s.isOCI():
 		return File{}, errors.New("it is not an http://, https:// or oci:// URL, or an absolute path")
 	case !s.Pinned() && !s.InsecureSkipChecksum:
 		return File{}, errors.New("it has no checksum; give its sha256 or sha512, or set insecureSkipChecksum")
 	case c.Dir == "":
-		return File{}, errors.New("no cache folder is set")
+		return File{}, errNoDir
 	}
 	if file, ok := c.cached(ctx, want); ok {
 		return file, nil
@@ -108,6 +113,9 @@ func (c *Cache) obtainSource(ctx context.Context, s Source, want sums, progress 
 	}
 	if len(s.CA) > 0 {
 		defer client.CloseIdleConnections()
+	}
+	if s.isOCI() {
+		return c.pull(ctx, s, client, want, progress)
 	}
 	if s.Username != "" || s.Password != "" {
 		u.User = url.UserPassword(s.Username, s.Password)

@@ -20,7 +20,8 @@ const abandonedAfter = time.Hour
 //	v1/sha256/     files, named by their digest
 //	v1/published/  the digest last published for a URL, named by the URL's digest
 //	v1/sha512/     the SHA-256 that belongs to a SHA-512, named by the latter
-//	v1/seen/       what a URL without a checksum last gave, named by the URL's digest
+//	v1/seen/       what a URL without a checksum, or an OCI digest, last gave
+//	v1/derived/    what each recipe made of a file, named by the file's digest
 //	v1/partial/    files being written
 func (c *Cache) path(elem ...string) string {
 	return filepath.Join(c.Dir, "v1", filepath.Join(elem...))

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 )
 
 // sums are a file's digests in lower-case hex. Either may be unknown.
@@ -40,11 +39,15 @@ func (s sums) verify(r io.Reader) (File, error) {
 	got := sums{hex.EncodeToString(h256.Sum(nil)), hex.EncodeToString(h512.Sum(nil))}
 	switch {
 	case s.sha256 != "" && got.sha256 != s.sha256:
-		return File{}, fmt.Errorf("checksum mismatch: the file has SHA-256 %s, but %s is published", got.sha256, s.sha256)
+		return File{}, mismatch("SHA-256", got.sha256, s.sha256)
 	case s.sha512 != "" && got.sha512 != s.sha512:
-		return File{}, fmt.Errorf("checksum mismatch: the file has SHA-512 %s, but %s is published", got.sha512, s.sha512)
+		return File{}, mismatch("SHA-512", got.sha512, s.sha512)
 	}
 	return File{SHA256: got.sha256, Size: size}, nil
+}
+
+func mismatch(algorithm, got, want string) error {
+	return fmt.Errorf("checksum mismatch: the file has %s %s, but %s is expected", algorithm, got, want)
 }
 
 func verifyFile(ctx context.Context, path string, want sums) (File, error) {
@@ -68,6 +71,6 @@ func verifyFile(ctx context.Context, path string, want sums) (File, error) {
 
 func hashFile(path string) (File, error) { return verifyFile(context.Background(), path, sums{}) }
 
-func digestOfText(parts ...string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+func digestOfText(text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 }

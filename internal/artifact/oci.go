@@ -1,0 +1,116 @@
+package artifact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// pull gets the one file of an OCI artifact or containerDisk.
+func (c *Cache) pull(ctx context.Context, s Source, client *http.Client, want sums, progress func(done, total int64)) (File, error) {
+	ref, err := name.ParseReference(strings.TrimPrefix(s.URL, "oci://"))
+	if err != nil {
+		// The parser's error repeats the text, which may hold a password.
+		return File{}, errors.New("it is not of the form oci://registry/repository[:tag][@sha256:digest]")
+	}
+	get := func() (File, error) {
+		var l layer
+		err := c.retry(ctx, attempts, func() (err error) {
+			l, err = c.resolve(ctx, ref, s, client, want)
+			return registryError(err)
+		})
+		if err != nil {
+			return File{}, err
+		}
+		return c.pullLayer(ctx, l, want, progress)
+	}
+	if digest, ok := ref.(name.Digest); ok {
+		return c.remember(ctx, digest.DigestStr()+" "+s.Arch, want, get)
+	}
+	return get()
+}
+
+// remember calls get only if the file that key, which names fixed content, led to before is gone.
+func (c *Cache) remember(ctx context.Context, key string, want sums, get func() (File, error)) (File, error) {
+	record := c.path("seen", digestOfText(key))
+	var last lastSeen
+	if readRecord(record, &last) && (want.sha256 == "" || want.sha256 == last.SHA256) {
+		if file, ok := c.cached(ctx, sums{last.SHA256, want.sha512}); ok {
+			return file, nil
+		}
+	}
+	file, err := get()
+	if err != nil {
+		return File{}, err
+	}
+	return file, c.writeRecord(record, lastSeen{SHA256: file.SHA256})
+}
+
+// resolve logs in and reads the manifests. The layer itself is left to fetch, which can resume.
+func (c *Cache) resolve(ctx context.Context, ref name.Reference, s Source, client *http.Client, want sums) (layer, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.stall, defaultStall))
+	defer cancel()
+	repo, auth := ref.Context(), authn.Anonymous
+	if s.Username != "" || s.Password != "" {
+		auth = &authn.Basic{Username: s.Username, Password: s.Password}
+	}
+	session, err := transport.NewWithContext(ctx, repo.Registry, auth, loginGuard{client.Transport}, []string{repo.Scope(transport.PullScope)})
+	if err != nil {
+		return layer{}, err
+	}
+	options := []remote.Option{remote.WithContext(ctx), remote.WithTransport(session)}
+	found, err := remote.Get(ref, options...)
+	for err == nil && found.MediaType.IsIndex() {
+		var entry v1.Hash
+		if entry, err = pickEntry(found.Manifest, s.Arch); err == nil {
+			found, err = remote.Get(repo.Digest(entry.String()), options...)
+		}
+	}
+	if err != nil {
+		return layer{}, err
+	}
+	l, err := pickLayer(found.Manifest, want)
+	l.request = request{
+		url:    &url.URL{Scheme: repo.Scheme(), Host: repo.RegistryStr(), Path: "/v2/" + repo.RepositoryStr() + "/blobs/" + l.digest.String()},
+		client: &http.Client{Transport: session},
+		named:  true,
+	}
+	return l, err
+}
+
+func registryError(err error) error {
+	if e, ok := errors.AsType[*transport.Error](err); ok {
+		// The body is left out: some registries echo the login in it.
+		status := fmt.Sprintf("%d %s", e.StatusCode, http.StatusText(e.StatusCode))
+		return cmp.Or(statusError(&http.Response{StatusCode: e.StatusCode, Status: status}, false), err)
+	}
+	if errors.As(err, new(*net.OpError)) || errors.Is(err, context.DeadlineExceeded) {
+		return passingError{err}
+	}
+	return err
+}
+
+// loginGuard keeps a login off plain HTTP, to which the library falls back for private addresses.
+type loginGuard struct{ next http.RoundTripper }
+
+func (g loginGuard) RoundTrip(req *http.Request) (*http.Response, error) {
+	host := req.URL.Hostname()
+	addr, _ := netip.ParseAddr(host)
+	_, _, hasLogin := req.BasicAuth()
+	if hasLogin && req.URL.Scheme != "https" && host != "localhost" && !addr.IsLoopback() {
+		return nil, fmt.Errorf("%s has no TLS, so the password is not sent to it", req.URL.Host)
+	}
+	return g.next.RoundTrip(req)
+}
