@@ -23,4 +23,7 @@ require (
 	github.com/opencontainers/go-digest v1.0.0 // indirect
 	github.com/opencontainers/image-spec v1.1.1 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
+	slipway.dev/slipway v0.0.0
 )
+
+replace slipway.dev/slipway => ./_slipway

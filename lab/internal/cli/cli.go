@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"slipway.dev/slipway/lab/internal/lab"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 // Main runs the command line and returns the exit status.
@@ -28,7 +30,7 @@ func Main() int {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "slipway-lab",
-		Short:             "Bare Linux hosts for Slipway's tests, in containers on a closed network",
+		Short:             "Bare Linux hosts and virtual servers for Slipway's tests, on a closed network",
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -44,9 +46,12 @@ func newRoot() *cobra.Command {
 		switchCommand("partition", "Drop a host's frames at the bridge, or pass them again", func(_ context.Context, l *lab.Lab, name string, on bool) error {
 			return l.Partition(name, on)
 		}),
-		&cobra.Command{Use: lab.ChildCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			signal.Reset()
-			return lab.RunChild(cmd.InOrStdin())
+		switchCommand("bmc", "Put a server's BMC on the network, or take it off", func(_ context.Context, l *lab.Lab, name string, on bool) error {
+			return l.SetBMC(name, on)
+		}),
+		childCommand(lab.ChildCommand, lab.RunChild), childCommand(server.ContainerCommand, server.RunContainer),
+		&cobra.Command{Use: server.ChassisCommand, Hidden: true, Args: cobra.MinimumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+			return server.RunChassis(cmd.OutOrStdout(), args[0], args[1:])
 		}},
 	)
 	for _, cmd := range root.Commands() {
@@ -62,6 +67,14 @@ func newRoot() *cobra.Command {
 		}
 	}
 	return root
+}
+
+// childCommand makes a command with which this program starts itself.
+func childCommand(name string, run func(input io.Reader) error) *cobra.Command {
+	return &cobra.Command{Use: name, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		signal.Reset()
+		return run(cmd.InOrStdin())
+	}}
 }
 
 // unlimited, as the most arguments, allows any number.

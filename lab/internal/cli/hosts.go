@@ -22,7 +22,7 @@ func addCommand() *cobra.Command {
 func wipeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "wipe DIR NAME",
-		Short: "Reinstall a host; known_hosts keeps its old keys",
+		Short: "Reinstall a host; known_hosts keeps its old keys. A server is left off, with new disks",
 		Args:  arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return lab.Change(cmd.Context(), args[0], func(l *lab.Lab) error { return l.Wipe(cmd.Context(), args[1]) })

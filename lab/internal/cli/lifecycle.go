@@ -9,6 +9,7 @@ import (
 	"slipway.dev/slipway/lab/internal/cache"
 	"slipway.dev/slipway/lab/internal/lab"
 	"slipway.dev/slipway/lab/internal/parts"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 func requestFlags(cmd *cobra.Command, r *parts.Request) {
@@ -32,6 +33,7 @@ func prepareCommand() *cobra.Command {
 		},
 	}
 	requestFlags(cmd, &request)
+	cmd.Flags().BoolVar(&request.Metal, "metal", false, "also the parts of virtual servers")
 	return cmd
 }
 
@@ -51,6 +53,10 @@ func upCommand() *cobra.Command {
 				return err
 			}
 			for _, h := range l.Hosts {
+				if s, ok := l.Servers[h.Name]; ok {
+					cmd.Printf("%-4s %s  a server that is off: %s, %s, %s\n", h.Name, h.Station.IPv4(), s.Firmware, s.BMC, s.Mode)
+					continue
+				}
 				cmd.Printf("%-4s %s  %-9s %s\n", h.Name, h.Station.IPv4(), h.Suite, h.Interface)
 			}
 			cmd.Println("The hosts are up. Their cluster file is", filepath.Join(args[0], "cluster.yaml"))
@@ -59,6 +65,8 @@ func upCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&options.ControlPlanes, "control-planes", 3, "how many hosts named cp1, cp2...")
 	cmd.Flags().IntVar(&options.Workers, "workers", 1, "how many hosts named w1, w2...")
+	cmd.Flags().StringSliceVar(&options.Servers, "metal", nil,
+		"hosts, or all, to make as powered-off servers, each as `NAME[:OPTION...]`. Options: "+server.Words)
 	requestFlags(cmd, &options.Request)
 	return cmd
 }

@@ -28,6 +28,8 @@ type Boot struct {
 	Disk    Disk
 	Console string // an existing file
 	Cgroups cgroup.Hierarchies
+	// Image is the raw disk of a server, to boot in place of a tree. Disk then holds only its UUID.
+	Image string
 }
 
 // Run turns the calling process into the host's systemd, and returns only on failure. The process must
@@ -38,14 +40,23 @@ func (b Boot) Run() error {
 	}
 	// The cgroup namespace belongs to one thread, which must be the one that mounts and executes.
 	runtime.LockOSThread()
+	name, mountRoot := b.Host.Name, mountTree
+	configure := func() error { return network.ConfigureHost(b.Host.Interface, b.Host.Station) }
+	if b.Image != "" {
+		// A server's name and addresses are for its own disk to say.
+		name, mountRoot = "localhost", b.mountImage
+		configure = func() error { return network.Forward(false) }
+	}
 	for _, step := range []struct {
 		name string
 		run  func() error
 	}{
 		{"make the cgroup namespace", func() error { return unix.Unshare(unix.CLONE_NEWCGROUP) }},
-		{"set the host name", func() error { return unix.Sethostname([]byte(b.Host.Name)) }},
-		{"configure the network", func() error { return network.ConfigureHost(b.Host.Interface, b.Host.Station) }},
-		{"mount the disk", b.mountDisk},
+		{"set the host name", func() error { return unix.Sethostname([]byte(name)) }},
+		{"configure the network", configure},
+		{"enter the host's folder", b.enterFolder},
+		{"mount the disk", mountRoot},
+		{"mount the kernel's modules", mountModules},
 		{"mount /proc", mountProc},
 		{"mount /sys", b.mountSys},
 		{"mount /dev", b.mountDev},

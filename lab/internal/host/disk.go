@@ -46,7 +46,10 @@ func (d Disk) Install(h Host, tree string, access Access) error {
 
 // write puts a file on the host's root file system.
 func (d Disk) write(name, content string, mode os.FileMode) error {
-	path := d.path(upperDir, name)
+	return writeFile(d.path(upperDir, name), content, mode)
+}
+
+func writeFile(path, content string, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 
 const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 
-func (b Boot) mountDisk() error {
+func (b Boot) enterFolder() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
@@ -30,15 +30,22 @@ func (b Boot) mountDisk() error {
 			return err
 		}
 	}
+	return nil
+}
+
+func mountTree() error {
 	// Without "volatile", a power cut would wait for all of the machine's disk to be synced.
 	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,volatile", lowerDir, upperDir, workDir)
 	if err := mount("overlay", "/", 0, options); err != nil {
 		return err
 	}
-	if err := errors.Join(bind(varDir, "/var"), mount("tmpfs", "/run", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")); err != nil {
-		return err
-	}
-	// modprobe needs the running kernel's index even to find that a module is loaded.
+	return errors.Join(bind(varDir, "/var"), mountRun())
+}
+
+func mountRun() error { return mount("tmpfs", "/run", unix.MS_NOSUID|unix.MS_NODEV, "mode=755") }
+
+// mountModules is for modprobe, which needs the running kernel's index even to find that a module is loaded.
+func mountModules() error {
 	const modules = "/usr/lib/modules"
 	if _, err := os.Stat(modules); errors.Is(err, os.ErrNotExist) {
 		return nil

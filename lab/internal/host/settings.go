@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -27,12 +28,24 @@ func (d Disk) writeSettings(h Host) error {
 		"etc/resolv.conf": fmt.Sprintf("nameserver %s\n", network.Gateway.IPv4()),
 		"etc/apt/sources.list": fmt.Sprintf("deb [trusted=yes] http://%s/debian %s/\n",
 			network.Gateway.Port(serve.MirrorPort), h.Suite),
+	}
+	for name, content := range files {
+		if err := d.write(name, content, 0o644); err != nil {
+			return err
+		}
+	}
+	return fitToContainer(d.path(upperDir), "etc")
+}
 
+// fitToContainer writes what the system in root needs to run as a container. systemd's settings go in
+// config, which is etc or run.
+func fitToContainer(root, config string) error {
+	files := map[string]string{
 		// Only net.* belongs to the host's own namespace.
-		"etc/systemd/system/systemd-sysctl.service.d/lab.conf": "[Service]\nExecStart=\nExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net\n",
+		config + "/systemd/system/systemd-sysctl.service.d/lab.conf": "[Service]\nExecStart=\nExecStart=/usr/lib/systemd/systemd-sysctl --prefix=/net\n",
 		// Until that unit has run, sshd answers but PAM turns away all users except root.
-		"etc/systemd/system/ssh.service.d/lab.conf": "[Unit]\nAfter=systemd-user-sessions.service\n",
-		"etc/systemd/journald.conf.d/lab.conf":      "[Journal]\nReadKMsg=no\n",
+		config + "/systemd/system/ssh.service.d/lab.conf": "[Unit]\nAfter=systemd-user-sessions.service\n",
+		config + "/systemd/journald.conf.d/lab.conf":      "[Journal]\nReadKMsg=no\n",
 	}
 	// kubeadm's preflight reads the kernel's configuration here when /proc lacks it.
 	var kernel unix.Utsname
@@ -40,17 +53,21 @@ func (d Disk) writeSettings(h Host) error {
 		return err
 	}
 	path := "boot/config-" + unix.ByteSliceToString(kernel.Release[:])
-	if config, err := os.ReadFile("/" + path); err == nil {
-		files[path] = string(config)
+	if text, err := os.ReadFile("/" + path); err == nil {
+		files[path] = string(text)
 	}
 
 	for name, content := range files {
-		if err := d.write(name, content, 0o644); err != nil {
+		if err := writeFile(filepath.Join(root, name), content, 0o644); err != nil {
 			return err
 		}
 	}
-	for _, unit := range maskedUnits {
-		if err := os.Symlink("/dev/null", d.path(upperDir, "etc/systemd/system", unit)); err != nil {
+	return mask(filepath.Join(root, config), maskedUnits)
+}
+
+func mask(config string, units []string) error {
+	for _, unit := range units {
+		if err := os.Symlink("/dev/null", filepath.Join(config, "systemd/system", unit)); err != nil {
 			return err
 		}
 	}

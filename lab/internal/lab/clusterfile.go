@@ -2,11 +2,13 @@ package lab
 
 import (
 	"fmt"
+	"strings"
 
 	"slipway.dev/slipway/lab/internal/host"
 	"slipway.dev/slipway/lab/internal/network"
 	"slipway.dev/slipway/lab/internal/parts"
 	"slipway.dev/slipway/lab/internal/serve"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 // clusterFormat ends with "machines:" so that hosts can be appended.
@@ -36,19 +38,66 @@ containerd:
   config: |
     [plugins."io.containerd.cri.v1.runtime"]
     restrict_oom_score_adj = true
-machines:
+%[10]smachines:
 `
 
-func clusterHead(kubernetes string) string {
-	return fmt.Sprintf(clusterFormat, kubernetes, network.API.IPv4(),
+const metalFormat = `boot: {address: %[1]s}
+groups:
+  metal:
+    provision: install
+    image: %[2]s
+    network: {gateway: %[1]s, nameservers: [%[1]s]}
+    # The serial console, and less work for an emulated CPU.
+    boot: {kernelArgs: ["%[3]s"]}
+`
+
+func (l *Lab) clusterHead() string {
+	api, metal := network.API, ""
+	if len(l.Servers) > 0 {
+		api = l.Hosts[0].Station.Beside(api)
+		metal = fmt.Sprintf(metalFormat, network.Gateway.IPv4(), download(l.Parts.Metal.Raw), strings.Join(server.KernelArgs, `", "`))
+	}
+	return fmt.Sprintf(clusterFormat, l.Request.Kubernetes, api.IPv4(),
 		parts.ContainerdVersion, parts.RuncVersion, parts.CNIPluginsVersion,
-		network.Gateway.Port(serve.MirrorPort), network.Gateway.Port(serve.RegistryPort), keyFile, knownHostsFile)
+		network.Gateway.Port(serve.MirrorPort), network.Gateway.Port(serve.RegistryPort), keyFile, knownHostsFile, metal)
+}
+
+func download(f parts.File) string { return fmt.Sprintf("{url: %q, sha256: %q}", f.URL(), f.SHA256) }
+
+func roleOf(h host.Host) string {
+	if h.ControlPlane {
+		return "control-plane"
+	}
+	return "worker"
 }
 
 func machineLine(h host.Host) string {
-	role := "worker"
-	if h.ControlPlane {
-		role = "control-plane"
+	return fmt.Sprintf("  - {name: %s, role: %s, address: %s}\n", h.Name, roleOf(h), h.Station.IPv4())
+}
+
+// serverLine takes the fingerprint of a Redfish BMC.
+func serverLine(s server.Server, fingerprint string, metal *parts.Metal) string {
+	line := fmt.Sprintf(`  - {name: %s, role: %s, address: %s, group: metal, mac: "%s", disk: {serial: %s}`,
+		s.Name, roleOf(s.Host), s.Station.Prefix(), s.Station.MAC(), s.Serial(0))
+	bmc := fmt.Sprintf(`, bmc: {url: "%s://%s", username: %s, password: {file: %s}`, s.BMC, s.Station.BMC().IPv4(), server.Username, bmcPasswordFile)
+	switch s.BMC {
+	case server.IPMI:
+		line += bmc + "}"
+	case server.Redfish:
+		line += bmc + fmt.Sprintf(", fingerprint: %q}", fingerprint)
 	}
-	return fmt.Sprintf("  - {name: %s, role: %s, address: %s}\n", h.Name, role, h.Station.IPv4())
+	switch s.Mode {
+	case server.Proxy, server.ISO:
+		line += fmt.Sprintf(", boot: {mode: %s}", s.Mode)
+	case server.Relay:
+		line += fmt.Sprintf(", network: {gateway: %s}", s.Station.Beside(network.Gateway).IPv4())
+	}
+	if s.Bond {
+		line += fmt.Sprintf(`, network: {bond: {members: ["%s", "%s"], mode: 802.3ad, lacpRate: fast}, vlan: %d}`,
+			s.Station.MAC(), s.Station.SecondMAC(), network.VLAN)
+	}
+	if s.QCOW2 {
+		line += ", image: " + download(metal.QCOW2)
+	}
+	return line + "}\n"
 }

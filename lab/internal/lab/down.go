@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sync/errgroup"
+
+	"slipway.dev/slipway/lab/internal/rawdisk"
 )
 
 // Down stops the lab in dir, however far it got, and removes its files. Other files stay, and dir goes
@@ -33,14 +35,22 @@ func down(ctx context.Context, dir string) error {
 	return l.destroy()
 }
 
-// destroy has only processes to end: every mount, interface and namespace lasts just as long as they do.
+// destroy has only processes to end: every mount, loop device, interface and namespace lasts just as long as they do.
 func (l *Lab) destroy() error {
 	var g errgroup.Group
 	for _, h := range l.Hosts {
-		g.Go(func() error { return l.kill(h.Name) })
+		g.Go(func() error {
+			s, ok := l.server(h)
+			if !ok {
+				return l.kill(h.Name)
+			}
+			// The board goes first, or it could start the server again.
+			return errors.Join(l.kill(boardGroup(h.Name)), l.kill(h.Name), rawdisk.AwaitRelease(s.Disk(0)))
+		})
 	}
-	g.Go(l.group(execGroup).Remove)
-	g.Go(l.group(servicesGroup).Remove)
+	for _, name := range []string{execGroup, servicesGroup, dhcpGroup, routerGroup} {
+		g.Go(l.group(name).Remove)
+	}
 	if err := g.Wait(); err != nil {
 		return err
 	}

@@ -51,14 +51,19 @@ func execEnv(environ []string, kubeconfig string) []string {
 // without any. It returns only on failure. The shell joins the host's namespaces but not its cgroups, so it
 // works while the host is partitioned or frozen.
 func (l *Lab) Shell(name string, words []string) error {
-	if err := l.requireOn(name); err != nil {
+	_, pid, err := l.requireOn(name)
+	if err != nil {
 		return err
+	}
+	// Until it has changed its root and become systemd, a shell would be in the machine's own file system.
+	if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); !strings.Contains(filepath.Base(program), "systemd") {
+		return fmt.Errorf("%s is not running as a container; its console is in %s", name, l.path(hostsDir, name+".log"))
 	}
 	nsenter, err := exec.LookPath("nsenter")
 	if err != nil {
 		return fmt.Errorf("%w; install util-linux", err)
 	}
-	argv := []string{"nsenter", "--target", strconv.Itoa(l.PIDs[name]), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "/bin/bash"}
+	argv := []string{"nsenter", "--target", strconv.Itoa(pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "/bin/bash"}
 	if len(words) > 0 {
 		argv = append(argv, "--norc", "-c", strings.Join(words, " "))
 	}

@@ -15,23 +15,25 @@ import (
 	"slipway.dev/slipway/lab/internal/flock"
 	"slipway.dev/slipway/lab/internal/host"
 	"slipway.dev/slipway/lab/internal/parts"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 // The contents of a lab's folder.
 const (
-	stateFile      = "lab.json"
-	clusterFile    = "cluster.yaml"
-	keyFile        = "id_ed25519"
-	knownHostsFile = "known_hosts"
-	passwordFile   = "password"
-	kubeconfigFile = "kubeconfig"
-	servicesLog    = "services.log"
-	hostsDir       = "hosts"
+	stateFile       = "lab.json"
+	clusterFile     = "cluster.yaml"
+	keyFile         = "id_ed25519"
+	knownHostsFile  = "known_hosts"
+	passwordFile    = "password"
+	bmcPasswordFile = "bmc_password"
+	kubeconfigFile  = "kubeconfig"
+	servicesLog     = "services.log"
+	hostsDir        = "hosts"
 )
 
 // ownFiles are all that Up may create and Down removes. The state goes last, so that a failed Down can be repeated.
 var ownFiles = []string{
-	hostsDir, clusterFile, keyFile, keyFile + ".pub", knownHostsFile, passwordFile, kubeconfigFile, servicesLog,
+	hostsDir, clusterFile, keyFile, keyFile + ".pub", knownHostsFile, passwordFile, bmcPasswordFile, kubeconfigFile, servicesLog,
 	stateFile + ".new", stateFile,
 }
 
@@ -39,6 +41,8 @@ var ownFiles = []string{
 const (
 	servicesGroup = "services"
 	execGroup     = "exec"
+	dhcpGroup     = "dhcp"
+	routerGroup   = "router"
 )
 
 // idPrefix starts the name of every lab, and so of every cgroup that Down may empty.
@@ -56,7 +60,10 @@ type Lab struct {
 	Access  host.Access
 	Cgroups cgroup.Hierarchies
 	Hosts   []host.Host
-	PIDs    map[string]int // the first process of each host and of servicesGroup; it may have died since
+	PIDs    map[string]int // the first process of each cgroup, but for execGroup and servers; it may have died since
+
+	Servers     map[string]server.Options // those of the hosts that are servers
+	BMCPassword string
 }
 
 // Open reads the lab in dir, which must be running. Use [Change] for anything but Exec and Shell.
@@ -142,11 +149,16 @@ func (l *Lab) host(name string) (host.Host, error) {
 	return host.Host{}, fmt.Errorf("the lab has no host %q; it has %s", name, strings.Join(names, ", "))
 }
 
-// requireOn fails unless name is a host that is powered on.
-func (l *Lab) requireOn(name string) error {
-	_, err := l.host(name)
-	if err == nil && !l.running(name) {
-		return fmt.Errorf("%s is powered off", name)
+// requireOn fails unless name is a host that is powered on. It returns the host and its first process,
+// which is 0 for a server that is not a container now.
+func (l *Lab) requireOn(name string) (host.Host, int, error) {
+	h, err := l.host(name)
+	status := server.Status{On: l.running(name), Container: l.PIDs[name]}
+	if _, ok := l.server(h); ok {
+		status, err = l.ask(name, server.Look)
 	}
-	return err
+	if err == nil && !status.On {
+		err = fmt.Errorf("%s is powered off", name)
+	}
+	return h, status.Container, err
 }

@@ -78,7 +78,7 @@ func TestDownRemovesOnlyTheLabsFiles(t *testing.T) {
 
 func TestMachinesCanBeAppendedToTheClusterFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), clusterFile)
-	write(t, path, strings.TrimSpace(clusterHead("1.33.4"))) // as some editors save it
+	write(t, path, strings.TrimSpace((&Lab{Request: parts.Request{Kubernetes: "1.33.4"}}).clusterHead())) // as some editors save it
 	for n, name := range []string{"cp1", "w2"} {
 		h, err := host.New(name, n, parts.Suites)
 		if err != nil {

@@ -11,11 +11,14 @@ import (
 )
 
 // Power boots a host and waits for its sshd, or cuts its power. A host that is already so stays as it is.
+// Nothing waits for a server, which may have nothing to boot.
 func (l *Lab) Power(ctx context.Context, name string, on bool) error {
 	h, err := l.host(name)
-	switch {
+	switch _, isServer := l.server(h); {
 	case err != nil:
 		return err
+	case isServer:
+		return l.switchServer(name, on)
 	case !on:
 		return l.cutPower(h)
 	case l.running(name):
@@ -29,10 +32,17 @@ func (l *Lab) Power(ctx context.Context, name string, on bool) error {
 }
 
 // Wipe reinstalls a host: it boots with a blank disk, a new machine ID and new host keys.
+// A server is left off, with its disks as they were at first.
 func (l *Lab) Wipe(ctx context.Context, name string) error {
 	h, err := l.host(name)
 	if err != nil {
 		return err
+	}
+	if s, ok := l.server(h); ok {
+		if err := l.switchServer(name, false); err != nil {
+			return err
+		}
+		return s.Build()
 	}
 	if err := l.cutPower(h); err != nil {
 		return err
@@ -45,7 +55,7 @@ func (l *Lab) Wipe(ctx context.Context, name string) error {
 
 // Freeze stops or resumes every process of a host. Its kernel still answers ARP and ping.
 func (l *Lab) Freeze(name string, on bool) error {
-	if err := l.requireOn(name); err != nil {
+	if _, _, err := l.requireOn(name); err != nil {
 		return err
 	}
 	return l.group(name).Freeze(on)
@@ -53,10 +63,11 @@ func (l *Lab) Freeze(name string, on bool) error {
 
 // Partition drops a host's frames at the bridge, or passes them again.
 func (l *Lab) Partition(name string, on bool) error {
-	if err := l.requireOn(name); err != nil {
+	h, _, err := l.requireOn(name)
+	if err != nil {
 		return err
 	}
-	return l.onNetwork(func() error { return network.Block(name, on) })
+	return network.Within(l.wiring(h), func() error { return network.Block(name, on) })
 }
 
 // boot starts hosts side by side, and waits until each answers on the SSH port.
@@ -76,7 +87,7 @@ func (l *Lab) boot(ctx context.Context, hosts ...host.Host) error {
 		children = append(children, c)
 	}
 	for i, h := range hosts {
-		if err := l.await(ctx, children[i], h.Station.Port(22)); err != nil {
+		if err := children[i].await(ctx, l.dial(h.Station.Port(22))); err != nil {
 			return err
 		}
 	}

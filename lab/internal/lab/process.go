@@ -20,6 +20,7 @@ import (
 	"slipway.dev/slipway/lab/internal/network"
 	"slipway.dev/slipway/lab/internal/parts"
 	"slipway.dev/slipway/lab/internal/serve"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 // ChildCommand is the argument with which this program is started again in new namespaces. It must lead to [RunChild].
@@ -27,10 +28,12 @@ const ChildCommand = "child"
 
 const startTimeout = 2 * time.Minute
 
-// role is what a child is to become: a host, or the lab's services.
+// role is what a child is to become: a host, the lab's services, a server's board or a box on the network.
 type role struct {
 	Boot     *host.Boot
 	Services *parts.Set
+	Board    *server.Board
+	Dnsmasq  *dnsmasq
 }
 
 // RunChild waits for its role on input, and plays it until it fails. The role is sent only once the process
@@ -44,12 +47,28 @@ func RunChild(input io.Reader) error {
 	case r.Boot != nil:
 		return r.Boot.Run()
 	case r.Services != nil:
-		if err := network.CreateBridge(); err != nil {
-			return err
-		}
-		return serve.Run(r.Services.Mirror, r.Services.Images)
+		return runServices(r.Services)
+	case r.Board != nil:
+		return r.Board.Run()
+	case r.Dnsmasq != nil:
+		return r.Dnsmasq.run()
 	}
 	return errors.New("the role is empty")
+}
+
+func runServices(set *parts.Set) error {
+	if err := network.CreateBridge(network.Gateway); err != nil {
+		return err
+	}
+	if set.Metal != nil {
+		// Without a port, the bridge would lose its carrier while all servers are off.
+		idle, err := network.Tap("idle", network.Gateway)
+		if err != nil {
+			return err
+		}
+		defer idle.Close()
+	}
+	return serve.Run(set.Mirror, set.Images)
 }
 
 // child is a process that outlives this one.
@@ -75,7 +94,7 @@ func (l *Lab) spawn(name, log string, namespaces uintptr) (*child, error) {
 		return nil, fmt.Errorf("close_range, which needs Linux 5.11: %w", err)
 	}
 	cmd := exec.Command(self, ChildCommand)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", []string{}, out, out
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", []string{"PATH=" + os.Getenv("PATH")}, out, out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: namespaces}
 	c := &child{name: name, log: log, exited: make(chan struct{})}
 	if c.input, err = cmd.StdinPipe(); err != nil {
@@ -96,17 +115,24 @@ func (c *child) assign(r role) error {
 	return errors.Join(json.NewEncoder(c.input).Encode(r), c.input.Close())
 }
 
-// await returns once address accepts connections from the lab's network.
-func (l *Lab) await(ctx context.Context, c *child, address string) error {
-	timeout := time.After(startTimeout)
-	for {
-		err := l.onNetwork(func() error {
+// dial returns a check that address accepts connections from the lab's network.
+func (l *Lab) dial(address string) func() error {
+	return func() error {
+		return l.onNetwork(func() error {
 			conn, err := net.DialTimeout("tcp", address, 200*time.Millisecond)
 			if err != nil {
 				return err
 			}
 			return conn.Close()
 		})
+	}
+}
+
+// await returns once check passes.
+func (c *child) await(ctx context.Context, check func() error) error {
+	timeout := time.After(startTimeout)
+	for {
+		err := check()
 		if err == nil {
 			return nil
 		}
@@ -140,7 +166,7 @@ func (l *Lab) startServices(ctx context.Context) error {
 	if err := c.assign(role{Services: l.Parts}); err != nil {
 		return err
 	}
-	return l.await(ctx, c, network.Gateway.Port(serve.MirrorPort))
+	return c.await(ctx, l.dial(network.Gateway.Port(serve.MirrorPort)))
 }
 
 func (l *Lab) onNetwork(f func() error) error { return network.Within(l.PIDs[servicesGroup], f) }

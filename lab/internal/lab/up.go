@@ -1,24 +1,27 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"slipway.dev/slipway/lab/internal/cache"
 	"slipway.dev/slipway/lab/internal/cgroup"
 	"slipway.dev/slipway/lab/internal/host"
+	"slipway.dev/slipway/lab/internal/network"
 	"slipway.dev/slipway/lab/internal/parts"
+	"slipway.dev/slipway/lab/internal/server"
 )
 
 // Options describe a new lab.
 type Options struct {
 	ControlPlanes, Workers int
+	Servers                []string // as [server.Parse] reads them
 	parts.Request
 }
 
@@ -36,13 +39,21 @@ func (o Options) hostNames() ([]string, error) {
 	return names, nil
 }
 
-// Up starts a lab in dir, and returns once every host answers SSH. If it fails, it leaves nothing running.
+// Up starts a lab in dir, and returns once every host answers SSH, but for servers, which are off.
+// If it fails, it leaves nothing running.
 func Up(ctx context.Context, c *cache.Cache, dir string, o Options) (*Lab, error) {
 	names, err := o.hostNames()
-	if err := errors.Join(err, o.Validate()); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	l := &Lab{ID: idPrefix + strings.ToLower(rand.Text()[:10]), Request: o.Request, PIDs: map[string]int{}}
+	servers, err := server.Parse(o.Servers, names)
+	for _, options := range servers {
+		o.Metal, o.QCOW2, err = true, o.QCOW2 || options.QCOW2, cmp.Or(err, options.Check())
+	}
+	if err := cmp.Or(o.Validate(), err); err != nil {
+		return nil, err
+	}
+	l := &Lab{ID: idPrefix + strings.ToLower(rand.Text()[:10]), Request: o.Request, PIDs: map[string]int{}, Servers: servers}
 	if l.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
@@ -64,10 +75,11 @@ func Up(ctx context.Context, c *cache.Cache, dir string, o Options) (*Lab, error
 		return nil, err
 	}
 	for _, step := range []func() error{
-		l.save,
+		func() error { return l.enrol(names) },
 		l.writeFiles,
 		func() error { return l.startServices(ctx) },
-		func() error { return l.Add(ctx, names) },
+		func() error { return l.startNetwork(ctx) },
+		func() error { return l.start(ctx, l.Hosts) },
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, l.destroy())
@@ -96,18 +108,33 @@ func (l *Lab) writeFiles() error {
 		return err
 	}
 	l.Access = host.Access{PublicKey: key.Public, Password: rand.Text()}
+	if len(l.Servers) > 0 {
+		l.BMCPassword = rand.Text()[:16] // as long as IPMI 1.5 allows
+		if err := os.WriteFile(l.path(bmcPasswordFile), []byte(l.BMCPassword), 0o600); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		os.Mkdir(l.path(hostsDir), 0o700),
 		os.WriteFile(l.path(keyFile), []byte(key.Private), 0o600),
 		os.WriteFile(l.path(keyFile+".pub"), []byte(key.Public), 0o644),
 		os.WriteFile(l.path(passwordFile), []byte(l.Access.Password), 0o600),
-		os.WriteFile(l.path(clusterFile), []byte(clusterHead(l.Request.Kubernetes)), 0o644),
+		os.WriteFile(l.path(knownHostsFile), nil, 0o644),
+		os.WriteFile(l.path(clusterFile), []byte(l.clusterHead()), 0o644),
 	)
 }
 
 // Add installs and boots further hosts, and appends them to the cluster file and to known_hosts.
 func (l *Lab) Add(ctx context.Context, names []string) error {
 	first := len(l.Hosts)
+	if err := l.enrol(names); err != nil {
+		return err
+	}
+	return l.start(ctx, l.Hosts[first:])
+}
+
+// enrol puts hosts on record.
+func (l *Lab) enrol(names []string) error {
 	for _, name := range names {
 		if _, err := l.host(name); err == nil {
 			return fmt.Errorf("the lab already has a host %s", name)
@@ -116,13 +143,24 @@ func (l *Lab) Add(ctx context.Context, names []string) error {
 		if err != nil {
 			return err
 		}
+		if l.Servers[name].Mode == server.Relay {
+			h.Station += network.Far
+		}
 		l.Hosts = append(l.Hosts, h)
 	}
-	if err := l.save(); err != nil {
-		return err
-	}
-	added := slices.Clone(l.Hosts[first:])
-	for _, h := range added {
+	return l.save()
+}
+
+func (l *Lab) start(ctx context.Context, hosts []host.Host) error {
+	var containers []host.Host
+	for _, h := range hosts {
+		if s, ok := l.server(h); ok {
+			if err := l.addServer(ctx, s); err != nil {
+				return err
+			}
+			continue
+		}
+		containers = append(containers, h)
 		if err := l.install(h); err != nil {
 			return err
 		}
@@ -134,7 +172,7 @@ func (l *Lab) Add(ctx context.Context, names []string) error {
 			return err
 		}
 	}
-	return l.boot(ctx, added...)
+	return l.boot(ctx, containers...)
 }
 
 func (l *Lab) install(h host.Host) error {

@@ -9,13 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const bridgeName = "lab0"
-
-// CreateBridge makes the current namespace, which must be new, the lab's. The other functions of this
-// file run in that namespace too.
-func CreateBridge() error {
+// CreateBridge makes a segment in the current namespace, which joins it as the given station. The other
+// functions of this file run in that namespace too.
+func CreateBridge(s Station) error {
 	attrs := netlink.NewLinkAttrs()
-	attrs.Name, attrs.HardwareAddr = bridgeName, Gateway.mac()
+	attrs.Name, attrs.HardwareAddr = s.bridge(), s.MAC()
 	// Without a querier, snooping can lose neighbour discovery's multicasts.
 	bridge := &netlink.Bridge{LinkAttrs: attrs, MulticastSnooping: new(false)}
 	if err := netlink.LinkAdd(bridge); err != nil {
@@ -25,19 +23,28 @@ func CreateBridge() error {
 	if err := errors.Join(switchOff("bridge/bridge-nf-call-iptables"), switchOff("bridge/bridge-nf-call-ip6tables")); err != nil {
 		return err
 	}
-	return bringUp(bridge, Gateway)
+	return bringUp(bridge, s)
+}
+
+// portAttrs describe a new port on a station's segment.
+func portAttrs(port string, s Station) (netlink.LinkAttrs, error) {
+	attrs := netlink.NewLinkAttrs()
+	bridge, err := netlink.LinkByName(s.bridge())
+	if err != nil {
+		return attrs, fmt.Errorf("find the bridge: %w", err)
+	}
+	attrs.Name, attrs.MasterIndex = port, bridge.Attrs().Index
+	return attrs, nil
 }
 
 // Plug connects a new bridge port to a new interface in the namespace of a process.
 func Plug(port string, pid int, name string, s Station) error {
-	bridge, err := netlink.LinkByName(bridgeName)
+	attrs, err := portAttrs(port, s)
 	if err != nil {
-		return fmt.Errorf("find the bridge: %w", err)
+		return err
 	}
-	attrs := netlink.NewLinkAttrs()
-	attrs.Name, attrs.MasterIndex = port, bridge.Attrs().Index
 	veth := netlink.NewVeth(attrs)
-	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = name, s.mac(), netlink.NsPid(pid)
+	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = name, s.MAC(), netlink.NsPid(pid)
 	if err := netlink.LinkAdd(veth); err != nil {
 		return fmt.Errorf("create the link to %s: %w", port, err)
 	}

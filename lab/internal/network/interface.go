@@ -27,11 +27,10 @@ func ConfigureHost(name string, s Station) error {
 	return nil
 }
 
-// bringUp readies a new namespace whose only interface besides loopback is link.
+// bringUp readies a new namespace, and gives link a station's addresses.
 func bringUp(link netlink.Link, s Station) error {
 	name := link.Attrs().Name
-	// A new namespace copies the machine's IPv4 settings, and the machine may be a router.
-	if err := errors.Join(switchOff("ipv4/ip_forward"), switchOff("ipv6/conf/"+name+"/accept_dad")); err != nil {
+	if err := errors.Join(Forward(false), switchOff("ipv6/conf/"+name+"/accept_dad")); err != nil {
 		return err
 	}
 	loopback, err := netlink.LinkByName("lo")
@@ -47,6 +46,15 @@ func bringUp(link netlink.Link, s Station) error {
 		}
 	}
 	return nil
+}
+
+// Forward says whether the current namespace routes IPv4. A new one copies the machine's setting, and
+// the machine may be a router.
+func Forward(on bool) error {
+	if on {
+		return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
+	}
+	return switchOff("ipv4/ip_forward")
 }
 
 // switchOff sets a sysctl of the current namespace to 0, if the kernel has it.

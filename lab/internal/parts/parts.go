@@ -31,12 +31,17 @@ var (
 type Request struct {
 	Suites     []string
 	Kubernetes string
+	Metal      bool // the parts of servers
+	QCOW2      bool // with Metal, the cloud image in that format too
 }
 
 // Validate rejects a request that cannot be built.
 func (r Request) Validate() error {
 	if _, ok := platforms[runtime.GOARCH]; !ok {
 		return fmt.Errorf("the lab runs on amd64 and arm64, not on %s", runtime.GOARCH)
+	}
+	if r.Metal && runtime.GOARCH != "amd64" {
+		return fmt.Errorf("servers are amd64, and their disks cannot run as containers on %s; leave out --metal", runtime.GOARCH)
 	}
 	if len(r.Suites) == 0 {
 		return fmt.Errorf("no operating system is named; choose from %s", strings.Join(Suites, ", "))
@@ -58,6 +63,7 @@ type Set struct {
 	Mirror  []string          // folders that together make the file mirror
 	Images  map[string]string // OCI layouts, by "repository:tag" without the registry's name
 	Kubectl string            // a folder that holds only kubectl
+	Metal   *Metal            // nil unless requested
 }
 
 // Prepare builds whatever the cache lacks of a request.
@@ -69,8 +75,12 @@ func Prepare(ctx context.Context, c *cache.Cache, r Request) (*Set, error) {
 	suites := slices.Compact(slices.Sorted(slices.Values(append([]string{Suites[0]}, r.Suites...))))
 	systems := make([]string, len(suites))
 	var programs, kubernetes, runc, releases string
+	var metal *Metal
 
 	g, groupCtx := errgroup.WithContext(ctx)
+	if r.Metal {
+		g.Go(func() (err error) { metal, err = buildMetal(groupCtx, c, r.QCOW2); return err })
+	}
 	for i, suite := range suites {
 		g.Go(func() (err error) { systems[i], err = buildSystem(groupCtx, c, suite); return err })
 	}
@@ -86,12 +96,15 @@ func Prepare(ctx context.Context, c *cache.Cache, r Request) (*Set, error) {
 		return nil, err
 	}
 
-	set := &Set{Trees: map[string]string{}, Kubectl: filepath.Join(kubernetes, "client")}
+	set := &Set{Trees: map[string]string{}, Kubectl: filepath.Join(kubernetes, "client"), Metal: metal}
 	for i, suite := range suites {
 		set.Trees[suite] = filepath.Join(systems[i], "root")
 	}
 	for _, part := range append(systems, kubernetes, runc, releases) {
 		set.Mirror = append(set.Mirror, filepath.Join(part, mirrorDir))
+	}
+	if metal != nil {
+		set.Mirror = append(set.Mirror, metal.mirror...)
 	}
 	var err error
 	set.Images, err = buildImages(ctx, c, ingredients{

@@ -10,7 +10,7 @@ import (
 	"slipway.dev/slipway/lab/internal/cache"
 )
 
-// source holds a Go module per folder. Their go.mod and go.sum are named pinned.mod and pinned.sum,
+// source holds scripts, and a Go module per folder. Their go.mod and go.sum are named pinned.mod and pinned.sum,
 // because embed stops at a module's border.
 //
 //go:embed all:_source

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,22 +56,25 @@ func buildSystem(ctx context.Context, c *cache.Cache, suite string) (string, err
 	args = append(args, suite)
 
 	return c.Get(ctx, "debian-"+suite, []any{args, releaseFormat}, func(job cache.Job) error {
-		if os.Geteuid() != 0 {
-			return errors.New("making a host's file system needs root")
-		}
 		repository := filepath.Join(job.Out, mirrorDir, "debian")
 		if err := os.MkdirAll(filepath.Join(repository, suite), 0o755); err != nil {
 			return err
 		}
-		// In namespaces of its own, an interrupted mmdebstrap leaves no process and no mount in the tree.
-		cmd := command(ctx, "unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "mmdebstrap")
-		cmd.Args = append(append(cmd.Args, args...), filepath.Join(job.Out, "root"))
-		cmd.Env = append(os.Environ(), "DEBS="+filepath.Join(repository, suite), "NEWER="+newer)
-		if err := run(cmd); err != nil {
+		if err := bootstrap(ctx, args, filepath.Join(job.Out, "root"), "DEBS="+filepath.Join(repository, suite), "NEWER="+newer); err != nil {
 			return err
 		}
 		return indexPackages(ctx, repository, suite)
 	})
+}
+
+// bootstrap has mmdebstrap make the tree root. Its hooks see the variables in env.
+func bootstrap(ctx context.Context, args []string, root string, env ...string) error {
+	if os.Geteuid() != 0 {
+		return errors.New("making a host's file system needs root")
+	}
+	cmd := isolated(ctx, "mmdebstrap", slices.Concat(args, []string{root})...)
+	cmd.Env = append(os.Environ(), env...)
+	return run(cmd)
 }
 
 const releaseFormat = "Suite: %s\nDate: %s\nSHA256:\n %x %d Packages\n"
@@ -85,17 +89,9 @@ func indexPackages(ctx context.Context, repository, suite string) error {
 	}
 	var index []byte
 	for _, file := range files {
-		path := filepath.Join(dir, file.Name())
-		control, err := output(command(ctx, "dpkg-deb", "--field", path))
-		if err != nil {
+		if index, err = appendStanza(ctx, index, repository, suite+"/"+file.Name()); err != nil {
 			return err
 		}
-		deb, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		index = fmt.Appendf(index, "%sFilename: %s/%s\nSize: %d\nSHA256: %x\n\n",
-			control, suite, file.Name(), len(deb), sha256.Sum256(deb))
 	}
 	release := fmt.Appendf(nil, releaseFormat, suite, time.Now().UTC().Format(time.RFC1123), sha256.Sum256(index), len(index))
 	return errors.Join(
