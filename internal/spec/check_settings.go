@@ -21,7 +21,8 @@ var (
 	sysctlName = regexp.MustCompile(`^[a-z][a-z0-9_]*(\.[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*)+$`)
 )
 
-// checkAllSettings checks settings at each level as they were written.
+// checkAllSettings checks settings at each level as they were written, and puts values in their
+// canonical form.
 func checkAllSettings(r *report, c *Cluster) {
 	tomlErrors := map[string]error{} // an alias may repeat one long text on every machine
 	check := func(at field, s *Settings, shared bool) {
@@ -29,6 +30,7 @@ func checkAllSettings(r *report, c *Cluster) {
 		checkNode(r, at, s)
 		checkHost(r, at.dot("host"), &s.Host)
 		checkKubeletArgs(r, at.dot("kubelet.args"), s.Kubelet.Args)
+		checkMetalSettings(r, at, s, shared)
 		text := s.Containerd.Config
 		if _, done := tomlErrors[text]; !done {
 			tomlErrors[text] = checkContainerd(text)
@@ -38,12 +40,15 @@ func checkAllSettings(r *report, c *Cluster) {
 		}
 	}
 	check("", &c.Settings, true)
+	checkMachineBoot(r, "boot", &c.Boot.MachineBoot)
+	checkMachineNetwork(r, "network", &c.Network.MachineNetwork)
 	for name, group := range c.Groups {
 		at := field("groups").key(name)
 		if !dashedName.MatchString(name) {
 			r.complain(at, "a group's name has only letters, digits, dashes, dots and _, and doesn't start with a dash or dot")
 		}
 		check(at, &group, true)
+		c.Groups[name] = group
 	}
 	for i := range c.Machines {
 		check(machineAt(i), &c.Machines[i].Settings, false)

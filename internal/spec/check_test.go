@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -149,7 +150,7 @@ var mistakes = []struct{ body, want string }{
 }
 
 func TestOneMistakeGivesOneProblem(t *testing.T) {
-	for _, m := range mistakes {
+	for _, m := range slices.Concat(mistakes, metalMistakes) {
 		t.Run(m.want, func(t *testing.T) {
 			problems := problemsOf(t, file(m.body))
 			line := 4 + strings.Count(m.body, "\n")

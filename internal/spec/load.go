@@ -71,6 +71,7 @@ func parse(name string, data []byte, machines need) (*Cluster, error) {
 	checkCluster(r, c)
 	checkKubernetes(r, c)
 	checkSources(r, c)
+	checkBoot(r, &c.Boot)
 	checkAllSettings(r, c)
 	if inherit(r, c) {
 		fillDefaults(c)
@@ -79,6 +80,7 @@ func parse(name string, data []byte, machines need) (*Cluster, error) {
 		}
 		checkEndpoint(r, c)
 		checkNetwork(r, c)
+		checkMetal(r, c)
 	}
 	if len(r.errors) > 0 {
 		return nil, Errors(sorted(r.errors))

@@ -13,7 +13,8 @@ type Machine struct {
 	// The group whose settings it takes.
 	Group string `json:"group,omitempty"`
 	// An IP address, with or without a prefix length, or a DNS name. It is the default for ssh.host,
-	// and an IP address is the default for nodeIPs.
+	// and an IP address is the default for nodeIPs. With provision: install it is IPv4 with a prefix
+	// length; in boot mode proxy, one without a prefix length is what DHCP gives the machine.
 	Address Host `json:"address,omitzero"`
 	// The addresses that Kubernetes uses, one for each IP family. Default: address, or else the
 	// machine's address on its default route.
@@ -92,7 +93,7 @@ type SSH struct {
 	Config Path `json:"config,omitempty"`
 	// A known_hosts file to use in place of the ssh configuration's.
 	KnownHosts Path `json:"knownHosts,omitempty"`
-	// The machine's host key or its SHA256 fingerprint; only on a machine. No other key is accepted.
+	// The machine's host key or its SHA256 fingerprint; only on a machine that Slipway doesn't install. No other key is accepted.
 	HostKey string `json:"hostKey,omitempty"`
 }
 

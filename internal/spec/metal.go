@@ -69,7 +69,7 @@ type BMC struct {
 	Password Secret `json:"password,omitzero"`
 	// A PEM file with the authority that signed its certificate.
 	CA Path `json:"ca,omitempty"`
-	// The SHA-256 fingerprint of its certificate; only on a machine. No other is accepted.
+	// The SHA-256 fingerprint of its certificate, in hex with or without colons; only on a machine. No other is accepted.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Accept any certificate.
 	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`

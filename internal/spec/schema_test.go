@@ -45,6 +45,9 @@ kubelet: {args: {v: 2, a: [b, true]}}`)), nil)))
 
 	for _, body := range []string{
 		"unknown: 1",
+		"network: {vlan: 4095}",
+		"disk: {minSize: 500}",
+		"groups: {a: {boot: {address: 192.0.2.2}}}",
 		"ssh: {usr: a}",
 		"ssh: {port: 0}",
 		"ssh: {password: {env: A, file: b}}",

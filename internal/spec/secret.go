@@ -45,6 +45,14 @@ func (s Secret) Bytes() ([]byte, error) {
 	return []byte(s.literal.Value()), nil
 }
 
+// text gives a literal's value, which can be checked without looking anything up.
+func (s Secret) text() (string, bool) {
+	if s.IsZero() || s.env != "" || s.file != "" {
+		return "", false
+	}
+	return s.literal.Value(), true
+}
+
 // Value is Bytes for a password: a file loses the one line ending that editors add.
 func (s Secret) Value() (string, error) {
 	b, err := s.Bytes()
