@@ -38,7 +38,7 @@ type Config struct {
 	Fingerprint        string
 	InsecureSkipVerify bool
 
-	// CipherSuite is IPMI's. Default: 17, and then 3.
+	// CipherSuite is IPMI's, 17 or 3. Default: 17, and then 3.
 	CipherSuite uint8
 	// Timeout bounds each call but Console, with its polling. Default: a minute.
 	Timeout time.Duration

@@ -33,8 +33,8 @@ func (c Config) check() error {
 		return errors.New("an IPMI user name has at most 16 bytes; check bmc.username")
 	case len(c.Password) > 20:
 		return errors.New("an IPMI password has at most 20 bytes; check bmc.password")
-	case !slices.Contains([]uint8{0, 3, 8, 12, 17}, c.CipherSuite):
-		return fmt.Errorf("cipher suite %d is not supported; set bmc.cipherSuite to 17, 3, 8 or 12, which encrypt with AES", c.CipherSuite)
+	case !slices.Contains([]uint8{0, 3, 17}, c.CipherSuite):
+		return fmt.Errorf("cipher suite %d is not supported; set bmc.cipherSuite to 17 or 3", c.CipherSuite)
 	}
 	return nil
 }
@@ -65,7 +65,9 @@ func login(ctx context.Context, c Config) (*session, error) {
 		case hasStatus(err, types.RmcpStatusCodeUnauthorizedName, types.RmcpStatusCodeInvalidIntegrityCheckValue):
 			return nil, fmt.Errorf("%w for %q (%w); check bmc.username and bmc.password", driver.ErrLogin, c.Username, cause(err))
 		}
-		last = err
+		if !errors.Is(last, errPrivilege) { // That says more than the refusal of a later suite.
+			last = err
+		}
 		failures = append(failures, fmt.Sprintf("cipher suite %d: %v", suite, cause(err)))
 	}
 	detail := strings.Join(failures, "; ")

@@ -16,7 +16,10 @@ const (
 	replyWait = 2 * time.Second
 )
 
-const maxPacket = 4096
+const (
+	maxPacket    = 4096
+	statusOffset = 17 // in every answer of the login: after the headers and the message tag
+)
 
 // socket is the UDP socket of one session.
 type socket struct {
@@ -37,8 +40,14 @@ func (s *socket) Write(packet []byte) (int, error) {
 func (s *socket) Read(packet []byte) (int, error) {
 	for {
 		n, err := s.Conn.Read(packet)
-		if err != nil || s.sent < types.PayloadTypeRmcpOpenSessionRequest || payloadType(packet[:n]) == s.sent+1 {
+		switch {
+		case err != nil || s.sent < types.PayloadTypeRmcpOpenSessionRequest:
 			return n, err
+		case payloadType(packet[:n]) != s.sent+1:
+		case n > statusOffset && packet[statusOffset] != 0: // Some refusals are too short for go-ipmi to read.
+			return 0, types.NewRmcpStatusError(types.RmcpStatusCode(packet[statusOffset]))
+		default:
+			return n, nil
 		}
 	}
 }

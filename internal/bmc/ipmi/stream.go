@@ -9,16 +9,21 @@ import (
 	"os"
 	"time"
 
-	"github.com/bougou/go-ipmi/pkg/command/app"
+	"github.com/bougou/go-ipmi/pkg/command/transport"
 	"github.com/bougou/go-ipmi/pkg/types"
 )
 
 const (
-	tick         = 500 * time.Millisecond // unacknowledged keys are sent again
-	pingAfter    = 5 * time.Second
-	giveUpAfter  = 30 * time.Second
-	drainTicks   = 4 // how long keys may wait for the BMC after EOF
+	tick        = 500 * time.Millisecond // unacknowledged keys are sent again
+	pingAfter   = 3 * time.Second
+	giveUpAfter = 30 * time.Second
+	drainTicks  = 4 // how long keys may wait for the BMC after EOF
+)
+
+// The BMC's status bits (table 15-2).
+const (
 	deactivating = 1 << 4
+	poweredDown  = 1 << 5
 )
 
 var errClosed = errors.New("the BMC closed the console; another user may have taken it")
@@ -37,6 +42,8 @@ type stream struct {
 
 	shownSeq uint8 // of the last packet received
 	shown    int
+
+	owner uint32 // the session that holds the port, as the BMC first named it
 }
 
 func newStream(s *session, packetSize uint16, out io.Writer) *stream {
@@ -44,35 +51,8 @@ func newStream(s *session, packetSize uint16, out io.Writer) *stream {
 	return &stream{session: s, out: out, maxKeys: min(max(int(packetSize)-4, 1), 200)}
 }
 
-// chunk is the result of one Read.
-type chunk struct {
-	data []byte
-	err  error
-}
-
-// pump reads r until it fails or stop is closed, and then closes the channel.
-func pump(r io.Reader, stop <-chan struct{}) <-chan chunk {
-	chunks := make(chan chunk)
-	go func() {
-		defer close(chunks)
-		for {
-			data := make([]byte, maxPacket)
-			n, err := r.Read(data)
-			select {
-			case chunks <- chunk{data[:n], err}:
-			case <-stop:
-				return
-			}
-			if err != nil {
-				return
-			}
-		}
-	}()
-	return chunks
-}
-
 func (s *stream) run(ctx context.Context, in io.Reader) error {
-	if err := s.socket.SetReadDeadline(time.Time{}); err != nil {
+	if err := cmp.Or(s.socket.SetReadDeadline(time.Time{}), s.ping(ctx)); err != nil {
 		return err
 	}
 	stop := make(chan struct{})
@@ -116,8 +96,8 @@ func (s *stream) run(ctx context.Context, in io.Reader) error {
 			switch {
 			case time.Since(heard) > giveUpAfter:
 				err = os.ErrDeadlineExceeded
-			case time.Since(spoke) > pingAfter: // Serial data alone does not keep every BMC's session alive.
-				spoke, err = time.Now(), s.send(ctx, &app.GetDeviceIDRequest{})
+			case time.Since(spoke) > pingAfter:
+				spoke, err = time.Now(), s.ping(ctx)
 			default:
 				err = s.sendKeys(ctx)
 			}
@@ -144,7 +124,26 @@ func (s *stream) sendPacket(ctx context.Context, p types.SOLPayloadPacket) error
 	return s.send(ctx, &types.SOLPayloadRequest{SOLPayloadPacket: p})
 }
 
+// ping asks who holds the port. That keeps the session alive, and not every BMC says so when it
+// gives the port to another user.
+func (s *stream) ping(ctx context.Context) error {
+	return s.send(ctx, &transport.GetPayloadInstanceInfoRequest{PayloadType: types.PayloadTypeSOL, PayloadInstance: 1})
+}
+
+func (s *stream) checkOwner(ctx context.Context, packet []byte) error {
+	var info transport.GetPayloadInstanceInfoResponse
+	if s.ParseRmcpResponse(ctx, packet, types.CommandGetPayloadInstanceInfo, &info) == nil {
+		if s.owner = cmp.Or(s.owner, info.SessionID); info.SessionID != s.owner {
+			return errClosed
+		}
+	}
+	return nil
+}
+
 func (s *stream) receive(ctx context.Context, packet []byte) error {
+	if payloadType(packet) == types.PayloadTypeIPMI {
+		return s.checkOwner(ctx, packet)
+	}
 	var p types.SOLPayloadResponse
 	usable := payloadType(packet) == types.PayloadTypeSOL && s.ParseRmcpResponse(ctx, packet, types.CommandSOLPayload, &p) == nil
 	if !usable {
@@ -162,11 +161,15 @@ func (s *stream) receive(ctx context.Context, packet []byte) error {
 		return nil
 	}
 	accepted := min(int(p.AcceptedCharacterCount), s.sent)
-	if s.keys, s.sent = s.keys[accepted:], 0; accepted == 0 {
-		return nil // The port is not ready; the next tick tries again.
+	s.keys, s.sent = s.keys[accepted:], 0
+	switch {
+	case accepted > 0:
+		s.stalled = 0
+		return s.sendKeys(ctx)
+	case p.ControlByte&poweredDown != 0:
+		s.keys = nil // Or else they would be typed at the firmware, when the machine next starts.
 	}
-	s.stalled = 0
-	return s.sendKeys(ctx)
+	return nil // The next tick tries any that are left.
 }
 
 // show writes what is new in a packet, which may be an earlier one with more added, and acknowledges it.
