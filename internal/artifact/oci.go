@@ -3,6 +3,7 @@ package artifact
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -91,6 +92,10 @@ func (c *Cache) resolve(ctx context.Context, ref name.Reference, s Source, clien
 }
 
 func registryError(err error) error {
+	// It would be hidden by the answer to the library's second try, without TLS.
+	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return e
+	}
 	if e, ok := errors.AsType[*transport.Error](err); ok {
 		// The body is left out: some registries echo the login in it.
 		status := fmt.Sprintf("%d %s", e.StatusCode, http.StatusText(e.StatusCode))

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -31,24 +32,17 @@ type Source struct {
 
 // String gives the URL without login or query, either of which may grant access.
 func (s Source) String() string {
-	scheme, rest, ok := strings.Cut(s.URL, "://")
-	if !ok {
+	if filepath.IsAbs(s.URL) {
 		return s.URL
 	}
-	if scheme == "oci" {
-		rest, digest, _ := strings.Cut(rest, "@sha256:")
-		if digest != "" {
-			digest = "@sha256:" + digest
-		}
-		rest, _, _ = strings.Cut(rest[strings.LastIndex(rest, "@")+1:]+digest, "?")
-		return "oci://" + rest
+	if u, ok := parseHTTP(s.URL); ok {
+		return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 	}
-	u, err := url.Parse(s.URL)
-	if err != nil {
-		return scheme + "://(invalid URL)"
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+	return secretParts.ReplaceAllString(s.URL, "$1$2$3")
 }
+
+// secretParts takes apart what is an OCI reference or no valid URL: scheme, login, the rest, digest, query.
+var secretParts = regexp.MustCompile(`(?s)^(\w+://)?(?:.*?@)??([^@?]*)(@sha256:\w*)?(?:\?[^@]*)?$`)
 
 // GoString keeps secrets out of %#v as well.
 func (s Source) GoString() string { return fmt.Sprintf("artifact.Source(%q)", s.String()) }
