@@ -117,23 +117,16 @@ func assemble(ctx context.Context, t *tree, node []byte, m *manifest, log func(s
 	log(fmt.Sprintf("the initramfs has %d modules and %d firmware files, in %s",
 		len(modules), len(firmware), humanize.IBytes(uint64(len(files[Initrd])))))
 
-	// snponly.efi leaves the firmware's drivers, and so the medium, in place.
-	loader := files[snpOnly]
-	if loader == nil {
-		loader = files[fullEFI]
-	}
-	if loader == nil {
-		m.Warnings = append(m.Warnings, "there is no ISO and no UEFI boot, since iPXE has no EFI build here")
+	// Linux 5.8 to 6.1 could be built to ignore the initrd argument.
+	const initrdArgument = "CONFIG_EFI_GENERIC_STUB_INITRD_CMDLINE_LOADER"
+	if on, known := k.config[initrdArgument]; known && !on {
+		m.Warnings = append(m.Warnings, "there is no ISO, since kernel "+k.release+" lacks "+initrdArgument+"; for one, use Linux 6.2 or later")
 		return files, nil
 	}
 	var image bytes.Buffer
-	switch err := iso.Write(&image, iso.Contents{Arch: m.Arch, Loader: loader, Kernel: k.image, Initrd: files[Initrd]}); {
-	case errors.Is(err, iso.ErrOldLoader):
-		m.Warnings = append(m.Warnings, fmt.Sprintf("there is no ISO: this %v; for one, build from Debian 13's ipxe package", err))
-	case err != nil:
+	if err := iso.Write(&image, iso.Contents{Arch: m.Arch, Kernel: k.image, Initrd: files[Initrd]}); err != nil {
 		return nil, err
-	default:
-		files[ISO] = image.Bytes()
 	}
+	files[ISO] = image.Bytes()
 	return files, nil
 }

@@ -38,7 +38,7 @@ var keptOnARM = strings.Fields(`
 `)
 
 // dropped are the exceptions: switch chips, storage that needs a login or a
-// fabric set up first, tapes, PCMCIA, modems, and the clocks of cameras and GPUs.
+// fabric set up first, targets, tapes, PCMCIA, modems, and glue for cameras and displays.
 var dropped = strings.Fields(`
 	drivers/net/ethernet/mellanox/mlxsw drivers/net/ethernet/marvell/prestera drivers/net/ethernet/rocker
 	drivers/net/ethernet/*/*_cs drivers/net/ethernet/chelsio/inline_crypto drivers/net/ethernet/chelsio/libcxgb
@@ -47,9 +47,11 @@ var dropped = strings.Fields(`
 	drivers/net/usb/huawei_cdc_ncm drivers/net/usb/sierra_net drivers/net/usb/ipheth
 	drivers/scsi/*iscsi* drivers/scsi/bnx2i drivers/scsi/bnx2fc drivers/scsi/cxgbi drivers/scsi/qedi drivers/scsi/qedf
 	drivers/scsi/qla4xxx drivers/scsi/fcoe drivers/scsi/csiostor drivers/scsi/elx drivers/scsi/scsi_transport_srp
-	drivers/scsi/st drivers/scsi/ch drivers/scsi/sg drivers/scsi/scsi_debug
+	drivers/scsi/st drivers/scsi/ch drivers/scsi/sg drivers/scsi/scsi_debug drivers/scsi/qla2xxx/tcm_qla2xxx
+	drivers/message/fusion/mptlan drivers/message/fusion/mptctl drivers/bus/mhi
 	drivers/scsi/pcmcia drivers/ata/pata_pcmcia drivers/usb/host/*_cs drivers/mmc/host/sdricoh_cs
 	drivers/clk/*/*camcc* drivers/clk/*/*dispcc* drivers/clk/*/*gpucc* drivers/clk/*/*videocc* drivers/clk/*/mmcc* drivers/clk/*/lpass*
+	drivers/soc/qcom/pmic_glink_altmode drivers/phy/qualcomm/phy-qcom-qmp-combo
 `)
 
 // providers may answer a soft dependency by an alias, such as sha256.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 )
 
 var le = binary.LittleEndian
@@ -18,24 +17,22 @@ const (
 	minClusters = 4200
 	maxClusters = 65000
 
-	attrLabel    = 0x08
-	attrLongName = 0x0f
-	attrFolder   = 0x10
-	fixedMedia   = 0xf8
-	endOfChain   = 0xffff
-	volumeID     = 0x534c4950
+	attrLabel  = 0x08
+	attrFolder = 0x10
+	fixedMedia = 0xf8
+	endOfChain = 0xffff
+	volumeID   = 0x534c4950
 )
 
 // fatEntry is a file, or a folder of at most 14 children.
 type fatEntry struct {
 	name     string // eight and three characters, with no dot
-	longName string // exactly 13 characters, which fill one record
 	data     []byte
 	children []fatEntry
 }
 
 // fat is a FAT16 volume being filled. Every file is contiguous, which the
-// script's overlay needs.
+// overlay of arguments needs.
 type fat struct {
 	clusterSize int
 	table, data []byte
@@ -53,10 +50,10 @@ func fatVolume(root []fatEntry) ([]byte, error) {
 	// Two entries are reserved, and rounding to a CD's sector adds up to three clusters.
 	tableSize := roundUp(2*(2+clusters+3), diskSector)
 	rootAt := diskSector + 2*tableSize
-	dataAt := rootAt + rootEntries*fatEntrySize
-	volume := make([]byte, roundUp(dataAt+clusters*clusterSize, cdSector))
+	clustersAt := rootAt + rootEntries*fatEntrySize
+	volume := make([]byte, roundUp(clustersAt+clusters*clusterSize, cdSector))
 
-	f := fat{clusterSize: clusterSize, table: volume[diskSector:][:tableSize], data: volume[dataAt:]}
+	f := fat{clusterSize: clusterSize, table: volume[diskSector:][:tableSize], data: volume[clustersAt:]}
 	le.PutUint16(f.table, 0xff00|fixedMedia)
 	le.PutUint16(f.table[2:], endOfChain)
 	copy(volume[rootAt:], append(fatRecord(Label, attrLabel, 0, 0), f.add(root, 0)...))
@@ -88,11 +85,7 @@ func (f *fat) add(entries []fatEntry, parent int) (records []byte) {
 		}
 		first, space := f.allocate(len(e.data))
 		copy(space, e.data)
-		record := fatRecord(e.name, 0, first, len(e.data))
-		if e.longName != "" {
-			records = append(records, longNameRecord(e.longName, record[:11])...)
-		}
-		records = append(records, record...)
+		records = append(records, fatRecord(e.name, 0, first, len(e.data))...)
 	}
 	return records
 }
@@ -118,18 +111,6 @@ func fatRecord(name string, attributes byte, cluster, size int) []byte {
 	le.PutUint16(r[24:], 1<<5|1) // 1 January 1980
 	le.PutUint16(r[26:], uint16(cluster))
 	le.PutUint32(r[28:], uint32(size))
-	return r
-}
-
-func longNameRecord(name string, shortName []byte) []byte {
-	r := make([]byte, fatEntrySize)
-	r[0], r[11] = 0x41, attrLongName // the first record, and the last
-	for _, c := range shortName {
-		r[13] = bits.RotateLeft8(r[13], -1) + c
-	}
-	copy(r[1:], ucs2(name[:5]))
-	copy(r[14:], ucs2(name[5:11]))
-	copy(r[28:], ucs2(name[11:]))
 	return r
 }
 

@@ -2,8 +2,9 @@
 // machine's own kernel arguments.
 //
 // The image boots under UEFI, as a CD or written to a USB stick. Either way the
-// firmware finds one FAT volume, with unpatched iPXE, a script, the kernel and
-// the initramfs. The script has a fixed size, so replacing it moves nothing.
+// firmware finds one FAT volume, with the initramfs and a launcher that holds
+// the kernel. The arguments have a place of fixed size in the launcher, so
+// replacing them moves nothing.
 package iso
 
 import (
@@ -21,11 +22,11 @@ const searchBuffer = 1 << 20
 
 // Image is an open installer.iso. It is safe for concurrent use.
 type Image struct {
-	file         *os.File
-	size, script int64
+	file       *os.File
+	size, args int64
 }
 
-// Open finds the script in the image at path.
+// Open finds the place of the kernel arguments in the image at path.
 func Open(path string) (*Image, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -48,25 +49,26 @@ func (i *Image) inspect() error {
 	if want := declaredSize(i.file); i.size < want {
 		return fmt.Errorf("the ISO is cut short, at %d of %d bytes; copy it again", i.size, want)
 	}
-	i.script, err = findScript(i.file)
+	i.args, err = findArgs(i.file)
 	return err
 }
 
-// findScript reads windows that overlap by a script's length, so one holds it whole.
-func findScript(r io.ReaderAt) (int64, error) {
-	buf := make([]byte, searchBuffer+scriptSize)
+// findArgs reads windows that overlap so that one holds the place and both its marks.
+func findArgs(r io.ReaderAt) (int64, error) {
+	const span = len(argsHead) + argsSize + len(argsTail)
+	buf := make([]byte, searchBuffer+span)
 	for start := int64(0); ; start += searchBuffer {
 		n, err := r.ReadAt(buf, start)
 		if err != nil && err != io.EOF {
 			return 0, err
 		}
 		for at := 0; ; at++ {
-			next := bytes.Index(buf[at:n], []byte(scriptHead))
-			if at += next; next < 0 || at+scriptSize > n {
+			next := bytes.Index(buf[at:n], []byte(argsHead))
+			if at += next; next < 0 || at+span > n {
 				break
 			}
-			if bytes.HasSuffix(buf[:at+scriptSize], []byte(scriptTail)) {
-				return start + int64(at), nil
+			if bytes.HasSuffix(buf[:at+span], []byte(argsTail)) {
+				return start + int64(at+len(argsHead)), nil
 			}
 		}
 		if err == io.EOF {
@@ -77,11 +79,11 @@ func findScript(r io.ReaderAt) (int64, error) {
 
 // For returns the image as it boots with these kernel arguments. Its size is the file's.
 func (i *Image) For(args []string) (*io.SectionReader, error) {
-	script, err := bootScript(args)
+	encoded, err := encodeArgs(args)
 	if err != nil {
 		return nil, err
 	}
-	return io.NewSectionReader(overlay{i.file, i.script, script}, 0, i.size), nil
+	return io.NewSectionReader(overlay{i.file, i.args, encoded}, 0, i.size), nil
 }
 
 // Close ends all readers that For has returned.
