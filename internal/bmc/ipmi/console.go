@@ -54,10 +54,12 @@ func Console(ctx context.Context, config Config, timeout time.Duration, in io.Re
 }
 
 func unlessEnded(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 func (c Config) explainActivation(err error) error {
