@@ -56,13 +56,15 @@ func (s Secret) text() (string, bool) {
 // Value is Bytes for a password: a file loses the one line ending that editors add.
 func (s Secret) Value() (string, error) {
 	b, err := s.Bytes()
-	if err != nil || s.file == "" {
-		return string(b), err
+	return s.Trim(b), err
+}
+
+// Trim makes a Value of what Bytes gave.
+func (s Secret) Trim(b []byte) string {
+	if line, ok := strings.CutSuffix(string(b), "\n"); ok && s.file != "" {
+		return strings.TrimSuffix(line, "\r")
 	}
-	if line, ok := strings.CutSuffix(string(b), "\n"); ok {
-		return strings.TrimSuffix(line, "\r"), nil
-	}
-	return string(b), nil
+	return string(b)
 }
 
 // String says where the value comes from.
