@@ -66,6 +66,7 @@ func newRoot(env *cluster.Env) *cobra.Command {
 	root.AddCommand(
 		initCommand(env), validateCommand(env), renderCommand(env), schemaCommand(env),
 		planCommand(env), applyCommand(env), statusCommand(env), kubeconfigCommand(env), resetCommand(env),
+		serveCommand(env), discoverCommand(env), powerCommand(env), consoleCommand(env), installerCommand(env),
 		versionCommand(env),
 	)
 	return root

@@ -46,6 +46,11 @@ func planFlags(cmd *cobra.Command, env *cluster.Env) {
 	must(cmd.RegisterFlagCompletionFunc("replace", completeMachines(env)))
 }
 
+func eraseFlag(cmd *cobra.Command, env *cluster.Env) {
+	cmd.Flags().StringSliceVar(&env.Erase, "erase", nil, "machines or groups, by `name`, whose disk may be overwritten if they need an install")
+	must(cmd.RegisterFlagCompletionFunc("erase", completeMachines(env)))
+}
+
 func yesFlag(cmd *cobra.Command, env *cluster.Env) {
 	cmd.Flags().BoolVarP(&env.Yes, "yes", "y", false, "run the plan without asking")
 }

@@ -19,6 +19,7 @@ func planCommand(env *cluster.Env) *cobra.Command {
 		},
 	}
 	planFlags(cmd, env)
+	eraseFlag(cmd, env)
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 when there is something to do")
 	return cmd
 }
@@ -29,10 +30,14 @@ func applyCommand(env *cluster.Env) *cobra.Command {
 		Long: `Survey the machines, show the plan, ask, and run it.
 
 If a run is cut off, the same command finishes it. With nothing to do, it
-restarts nothing.`,
+restarts nothing.
+
+Machines with provision: install are switched on and installed first. A disk
+that holds data is written only with --erase, or your answer for that machine.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cluster.Apply(cmd.Context(), *env) },
 	}
 	planFlags(cmd, env)
+	eraseFlag(cmd, env)
 	yesFlag(cmd, env)
 	return cmd
 }

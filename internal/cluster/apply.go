@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/distro/kubeadm"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
@@ -23,15 +22,31 @@ func Apply(ctx context.Context, e Env) error {
 	}
 	defer f.close()
 
-	f.connect(ctx, f.survey.Machines)
-	if err := f.lock(ctx, "apply"); err != nil {
+	y, err := newYard(f)
+	if err != nil {
 		return err
 	}
-	if err := f.look(ctx); err != nil {
+	defer y.close()
+
+	if err := f.lockAndLook(ctx); err != nil {
 		return err
 	}
-	f.probe(ctx)
-	p, err := f.decide()
+	wake, err := y.planWake(ctx)
+	if err != nil {
+		return err
+	}
+	if y.hasWork() {
+		// A machine that is off can't be surveyed, so bare metal takes two plans before that of Kubernetes.
+		if err := y.provision(ctx, wake); err != nil {
+			return err
+		}
+		f.hangUp()
+		if err := f.lockAndLook(ctx); err != nil {
+			return err
+		}
+		y.examine(ctx)
+	}
+	p, err := y.planKubernetes()
 	if err != nil {
 		return err
 	}
@@ -58,12 +73,21 @@ func Plan(ctx context.Context, e Env) (changes bool, err error) {
 	}
 	defer f.close()
 
+	y, err := newYard(f)
+	if err != nil {
+		return false, err
+	}
+	defer y.close()
+
 	f.connect(ctx, f.survey.Machines)
 	if err := f.look(ctx); err != nil {
 		return false, err
 	}
 	f.probe(ctx)
-	p, err := f.decide()
+	p, err := y.planWake(ctx)
+	if err == nil && !y.hasWork() {
+		p, err = y.planKubernetes()
+	}
 	if err != nil {
 		return false, err
 	}
@@ -78,6 +102,18 @@ func Plan(ctx context.Context, e Env) (changes bool, err error) {
 	return len(p.Steps) > 0, err
 }
 
+func (f *fleet) lockAndLook(ctx context.Context) error {
+	f.connect(ctx, f.survey.Machines)
+	if err := f.lock(ctx, "apply"); err != nil {
+		return err
+	}
+	if err := f.look(ctx); err != nil {
+		return err
+	}
+	f.probe(ctx)
+	return nil
+}
+
 func (f *fleet) probe(ctx context.Context) {
 	_, stop := f.Terminal.Pending("the test of ports", []string{"the new machines"})
 	defer stop()
@@ -85,18 +121,17 @@ func (f *fleet) probe(ctx context.Context) {
 }
 
 // decide turns the survey into a plan. It contacts nothing.
-func (f *fleet) decide() (*plan.Plan, error) {
-	p := &plan.Plan{Findings: preflight.Check(f.cluster, f.survey, f.replace)}
+func (f *fleet) decide(replace map[string]bool) (*plan.Plan, error) {
+	p := &plan.Plan{Findings: preflight.Check(f.cluster, f.survey, replace)}
 	if f.survey.First(func(m *survey.Machine) bool { return m.Place.Problem != "" }) != nil || len(f.survey.Reached()) == 0 {
 		return p, nil
 	}
-	cacheDir, err := artifact.DefaultDir()
+	cache, err := newCache(f.cluster)
 	if err != nil {
 		return nil, err
 	}
 	work, err := kubeadm.Plan(kubeadm.Input{
-		Cluster: f.cluster, Survey: f.survey, Replace: f.replace, Reveal: spec.Secret.Bytes,
-		Source: &artifact.Cache{Dir: cacheDir, Mirror: f.cluster.Downloads.Mirror},
+		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache,
 	})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/ui"
 )
@@ -27,13 +28,20 @@ type Env struct {
 	AcceptHostKeys bool
 	// Replace names machines or groups that may differ from what is on record.
 	Replace []string
+	// Erase names machines or groups whose disks may be overwritten, if they need an install.
+	Erase []string
 	// Yes answers the question before a run.
 	Yes bool
 }
 
-// stateDir holds only logs and host keys, so losing it loses no cluster.
+// stateDir holds only logs, host keys and the boot service's notes, so losing it loses no cluster.
 func (e Env) stateDir(c *spec.Cluster) string {
 	return filepath.Join(filepath.Dir(e.File), ".slipway", c.Name)
+}
+
+func newCache(c *spec.Cluster) (*artifact.Cache, error) {
+	dir, err := artifact.DefaultDir()
+	return &artifact.Cache{Dir: dir, Mirror: c.Downloads.Mirror}, err
 }
 
 func (e Env) writeJSON(v any) error {

@@ -24,6 +24,8 @@ type fleet struct {
 	replace map[string]bool
 	survey  *survey.Survey
 	dialer  *remote.Dialer
+	// approved means that the user has agreed to an earlier plan of this run.
+	approved bool
 
 	mu      sync.Mutex
 	closers []io.Closer
@@ -35,7 +37,7 @@ func open(e Env) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{Env: e, cluster: c, survey: &survey.Survey{}}
+	f := &fleet{Env: e, cluster: c}
 	if f.replace, err = names(c, e.Replace); err != nil {
 		return nil, fmt.Errorf("--replace: %w", err)
 	}
@@ -47,9 +49,7 @@ func open(e Env) (*fleet, error) {
 	if e.Terminal.Interactive() {
 		f.dialer.Prompter = e.Terminal
 	}
-	for _, m := range c.Machines {
-		f.survey.Machines = append(f.survey.Machines, &survey.Machine{Machine: m})
-	}
+	f.hangUp()
 	return f, nil
 }
 
@@ -69,23 +69,13 @@ func (f *fleet) connect(ctx context.Context, machines []*survey.Machine) {
 }
 
 func (f *fleet) dial(ctx context.Context, m *survey.Machine) error {
-	conn, err := f.dialer.Dial(ctx, target(m.SSH, f.replace[m.Name]))
+	conn, err := f.dialer.Dial(ctx, f.target(m.Machine))
 	if err != nil {
 		return err
 	}
 	f.closeLater(conn)
 	m.HostKey = conn.HostKey()
-	stream, err := conn.Launch(ctx, remote.Program{
-		Installed: op.NodeProgram, Args: []string{"agent"},
-		File: func(arch string) (string, string, error) {
-			file, err := artifact.NodeProgram(arch)
-			return file.Path, file.SHA256, err
-		},
-	})
-	if err != nil {
-		return err
-	}
-	client, err := op.NewClient(ctx, stream)
+	client, err := launch(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -94,7 +84,29 @@ func (f *fleet) dial(ctx context.Context, m *survey.Machine) error {
 	return nil
 }
 
-func target(s spec.SSH, replace bool) remote.Target {
+// launch starts slipway-node's agent.
+func launch(ctx context.Context, conn *remote.Conn) (*op.Client, error) {
+	stream, err := conn.Launch(ctx, remote.Program{
+		Installed: op.NodeProgram, Args: []string{"agent"},
+		File: func(arch string) (string, string, error) {
+			file, err := artifact.NodeProgram(arch)
+			return file.Path, file.SHA256, err
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return op.NewClient(ctx, stream)
+}
+
+func (f *fleet) target(m spec.Machine) remote.Target {
+	t := sshTarget(m.SSH)
+	// A system that Slipway installs has no password but the file's.
+	t.Replace, t.NoPrompt = f.replace[m.Name], m.Provision == spec.ProvisionInstall
+	return t
+}
+
+func sshTarget(s spec.SSH) remote.Target {
 	secret := func(s spec.Secret) func() (string, error) {
 		if s.IsZero() {
 			return nil
@@ -104,7 +116,7 @@ func target(s spec.SSH, replace bool) remote.Target {
 	return remote.Target{
 		Host: s.Host, User: s.User, Port: s.Port, Key: string(s.Key),
 		Passphrase: secret(s.Passphrase), Password: secret(s.Password), SudoPassword: secret(s.SudoPassword),
-		Jump: s.Jump, Config: string(s.Config), KnownHosts: string(s.KnownHosts), HostKey: s.HostKey, Replace: replace,
+		Jump: s.Jump, Config: string(s.Config), KnownHosts: string(s.KnownHosts), HostKey: s.HostKey,
 	}
 }
 
@@ -123,10 +135,19 @@ func (f *fleet) closeLater(c io.Closer) {
 	f.closers = append(f.closers, c)
 }
 
-// close ends all connections, which frees the locks. By now an error changes nothing.
-func (f *fleet) close() {
+// hangUp ends the connections to the machines, which frees the locks, and forgets the survey. By
+// now an error changes nothing.
+func (f *fleet) hangUp() {
 	for _, c := range slices.Backward(f.closers) {
 		_ = c.Close()
 	}
+	f.closers, f.survey = nil, &survey.Survey{}
+	for _, m := range f.cluster.Machines {
+		f.survey.Machines = append(f.survey.Machines, &survey.Machine{Machine: m})
+	}
+}
+
+func (f *fleet) close() {
+	f.hangUp()
 	_ = f.dialer.Close()
 }

@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dustin/go-humanize/english"
+
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/kubeadm"
+	"slipway.dev/slipway/internal/metal"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
 	"slipway.dev/slipway/internal/spec"
@@ -45,6 +48,9 @@ func Validate(e Env) error {
 	}{Errors: spec.Errors{}, Warnings: []plan.Finding{}}
 
 	c, err := spec.Load(e.File)
+	if err == nil {
+		result.Warnings, err = checkWorkflows(e.File, c)
+	}
 	if err != nil {
 		if !e.JSON {
 			return err
@@ -60,15 +66,27 @@ func Validate(e Env) error {
 	}
 	ui.WriteFindings(e.Progress, result.Warnings)
 	_, err = fmt.Fprintf(e.Out, "%s is valid: the cluster %s, with %s and %s.\n", e.File, c.Name,
-		count(len(c.ControlPlanes()), "control plane"), count(len(c.Workers()), "worker"))
+		english.Plural(len(c.ControlPlanes()), "control plane", ""), english.Plural(len(c.Workers()), "worker", ""))
 	return err
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// checkWorkflows gives a mistake that many machines share once.
+func checkWorkflows(file string, c *spec.Cluster) (warnings []plan.Finding, err error) {
+	warnings = []plan.Finding{}
+	var problems spec.Errors
+	seen := map[string]bool{}
+	for _, f := range metal.CheckWorkflows(c) {
+		if f.Severity != plan.Error {
+			warnings = append(warnings, f)
+		} else if !seen[f.Message] {
+			seen[f.Message] = true
+			problems = append(problems, spec.Problem{File: file, Message: fmt.Sprintf("the workflow of %s: %s", f.Machine, f.Message)})
+		}
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	if problems != nil {
+		return warnings, problems
+	}
+	return warnings, nil
 }
 
 // Render writes the files that a new cluster would get into dir. It deletes nothing there.
@@ -78,16 +96,19 @@ func Render(e Env, dir string) error {
 		return err
 	}
 	var written int
-	err = kubeadm.Render(c, func(name string, content []byte) error {
+	write := func(name string, content []byte) error {
 		path := filepath.Join(dir, filepath.FromSlash(name))
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}
 		written++
 		return os.WriteFile(path, content, 0o644)
-	})
+	}
+	if err = kubeadm.Render(c, write); err == nil {
+		err = metal.Render(c, write)
+	}
 	if err == nil {
-		e.Terminal.Note("Wrote %s to %s.", count(written, "file"), dir)
+		e.Terminal.Note("Wrote %s to %s.", english.Plural(written, "file", ""), dir)
 	}
 	return err
 }

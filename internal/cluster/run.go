@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"slipway.dev/slipway/internal/plan"
@@ -14,21 +15,43 @@ import (
 
 // carryOut shows a plan, asks, and runs that same plan.
 func (f *fleet) carryOut(ctx context.Context, p *plan.Plan, question string) error {
-	ui.WritePlan(f.Progress, p)
-	if err := f.announce(p); err != nil {
+	if err := f.show(p); err != nil {
 		return err
-	}
-	if p.Blocked() {
-		return errors.New("nothing was changed")
 	}
 	if len(p.Steps) > 0 {
 		if err := errors.Join(f.checkMajority(), context.Cause(ctx)); err != nil {
 			return err
 		}
-		if err := f.confirm(question); err != nil {
+		if err := f.confirm(p, question); err != nil {
 			return err
 		}
+		var stop func()
+		ctx, stop = f.whileLocked(ctx)
+		defer stop()
 	}
+	return f.run(ctx, p)
+}
+
+// show prints a plan, and fails if it can't be run.
+func (f *fleet) show(p *plan.Plan) error {
+	ui.WritePlan(f.Progress, p)
+	if err := f.announce(p); err != nil {
+		return err
+	}
+	if p.Blocked() {
+		return errors.New(f.unchanged())
+	}
+	return nil
+}
+
+func (f *fleet) unchanged() string {
+	if f.approved {
+		return "nothing more was changed"
+	}
+	return "nothing was changed"
+}
+
+func (f *fleet) run(ctx context.Context, p *plan.Plan) error {
 	// Only now, so that a key which preflight or the user turned down is not trusted next time.
 	if err := f.dialer.SaveKeys(); err != nil {
 		return err
@@ -45,8 +68,6 @@ func (f *fleet) carryOut(ctx context.Context, p *plan.Plan, question string) err
 	if err != nil {
 		return err
 	}
-	ctx, stop := f.whileLocked(ctx)
-	defer stop()
 	if err = plan.Run(ctx, p, watcher.Event); errors.Is(err, plan.ErrFailed) {
 		err = ErrReported
 	}
@@ -73,8 +94,10 @@ func withLists(p *plan.Plan) plan.Plan {
 	return plan.Plan{Steps: append([]plan.Step{}, p.Steps...), Findings: append([]plan.Finding{}, p.Findings...)}
 }
 
-func (f *fleet) confirm(question string) error {
-	if f.Yes {
+// confirm asks once in a run, and again only for a plan that would disturb something.
+func (f *fleet) confirm(p *plan.Plan, question string) error {
+	if f.Yes || f.approved && !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Impact != plan.Safe }) {
+		f.approved = true
 		return nil
 	}
 	if !f.Terminal.Interactive() {
@@ -82,10 +105,11 @@ func (f *fleet) confirm(question string) error {
 	}
 	yes, err := f.Terminal.Confirm(question)
 	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
+		return fmt.Errorf("%s: %w", f.unchanged(), err)
 	}
 	if !yes {
-		return errors.New("nothing was changed")
+		return errors.New(f.unchanged())
 	}
+	f.approved = true
 	return nil
 }

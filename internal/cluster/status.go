@@ -91,7 +91,7 @@ func Status(ctx context.Context, e Env) error {
 	if err := f.look(ctx); err != nil {
 		return err
 	}
-	p, err := f.decide()
+	p, err := f.decide(nil)
 	if err != nil {
 		// A secret that is not at hand keeps only the drift from being known.
 		p = &plan.Plan{Findings: []plan.Finding{{Severity: plan.Warning, Check: "drift", Message: "drift was not checked: " + err.Error()}}}

@@ -9,6 +9,16 @@ import (
 type Read struct {
 	returns[map[string][]byte]
 	Paths []string
+	// Optional leaves out a file that is missing, which is otherwise an error.
+	Optional bool
+}
+
+// BootService passes one request to the slipway serve that runs on the machine. The lines of the
+// answer come as the operation's log.
+type BootService struct {
+	returns[Nothing]
+	Cluster string
+	Request []byte
 }
 
 // Logs gives the last lines of a unit's journal or of a pod's log.

@@ -13,6 +13,8 @@ import (
 	"slipway.dev/slipway/internal/plan"
 )
 
+const logTime = "2006-01-02T15:04:05.000Z"
+
 // machineLogs keeps a file for each machine. A file is opened for one event and closed again, so a
 // killed run loses nothing and a large cluster needs no more descriptors than a small one.
 type machineLogs struct {
@@ -44,7 +46,7 @@ func (l *machineLogs) event(s *stepState, e plan.Event) {
 		b.WriteString(l.header)
 	}
 	for _, line := range lines {
-		fmt.Fprintf(&b, "%s %s: %s\n", e.Time.UTC().Format("2006-01-02T15:04:05.000Z"), s.title, line)
+		fmt.Fprintf(&b, "%s %s: %s\n", e.Time.UTC().Format(logTime), s.title, line)
 	}
 	if err := appendFile(l.path(s.machine), b.String()); err != nil {
 		l.err = cmp.Or(l.err, fmt.Errorf("write the log: %w", err))

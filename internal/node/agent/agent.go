@@ -35,6 +35,7 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 	op.Handle(s, a.lock.take)
 	op.Handle(s, read)
 	op.Handle(s, logs)
+	op.Handle(s, bootService)
 	op.Handle(s, volumes)
 	op.Handle(s, a.listeners.listen)
 	op.Handle(s, reach)

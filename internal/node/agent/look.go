@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"slipway.dev/slipway/internal/metal/socket"
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
 )
@@ -25,12 +26,19 @@ func read(_ context.Context, r op.Read) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, path := range r.Paths {
 		data, err := os.ReadFile(path)
+		if r.Optional && errors.Is(err, os.ErrNotExist) {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
 		files[path] = data
 	}
 	return files, nil
+}
+
+func bootService(ctx context.Context, r op.BootService) (op.Nothing, error) {
+	return op.Nothing{}, socket.Call(ctx, r.Cluster, r.Request, func(line string) { op.Log(ctx, line) })
 }
 
 func logs(ctx context.Context, r op.Logs) ([]string, error) {

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"slipway.dev/slipway/internal/metal"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/remote"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/ui"
+)
+
+// provision takes the pending machines to SSH. It needs no lock on the cluster, which it doesn't change.
+func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
+	if err := y.show(wake); err != nil {
+		return err
+	}
+	if err := y.confirm(wake, "Apply this plan?"); err != nil {
+		return err
+	}
+	if err := y.boot.savePins(); err != nil {
+		return err
+	}
+	// One machine that does not come up is no reason to leave the others in the installer.
+	failed := y.run(ctx, wake)
+	if failed != nil && !errors.Is(failed, ErrReported) {
+		return failed
+	}
+
+	var mu sync.Mutex
+	var warnings []plan.Finding
+	warn := func(machine, warning string) {
+		mu.Lock()
+		defer mu.Unlock()
+		warnings = append(warnings, plan.Finding{Severity: plan.Warning, Machine: machine, Check: "install", Message: warning})
+	}
+	install := metal.Install(y.input(), warn)
+	if again, err := y.askToErase(install); err != nil {
+		return err
+	} else if again {
+		install = metal.Install(y.input(), warn)
+	}
+	if len(install.Steps)+len(install.Findings) == 0 {
+		return failed
+	}
+	// All that this plan destroys, the user has named.
+	if err := y.show(install); err != nil {
+		return err
+	}
+	if err := errors.Join(failed, y.run(ctx, install)); err != nil {
+		ui.WriteFindings(y.Progress, warnings)
+		return err
+	}
+	y.findings = warnings
+	y.boot.close()
+	return nil
+}
+
+// askToErase lets the user name the machines whose disks hold data, unless something else stops the plan anyway.
+func (y *yard) askToErase(p *plan.Plan) (named bool, err error) {
+	other := func(f plan.Finding) bool { return f.Severity == plan.Error && f.Check != metal.Unnamed }
+	if y.Yes || !y.Terminal.Interactive() || slices.ContainsFunc(p.Findings, other) {
+		return false, nil
+	}
+	for _, f := range p.Findings {
+		if f.Check != metal.Unnamed {
+			continue
+		}
+		yes, err := y.Terminal.Confirm(fmt.Sprintf("%s: %s\nErase that disk of %[1]s? This can't be undone.", f.Machine, f.Message))
+		if !yes {
+			return named, err
+		}
+		named, y.machines[f.Machine].Named, y.erase[f.Machine] = true, true, true
+	}
+	return named, nil
+}
+
+// Trust implements [metal.SSH].
+func (y *yard) Trust(ctx context.Context, m spec.Machine, key string) error {
+	y.trusted.Store(m.Name, true)
+	if err := y.dialer.Trust(ctx, y.target(m), key); err != nil {
+		return err
+	}
+	return y.dialer.SaveKeys()
+}
+
+// Ready implements [metal.SSH].
+func (y *yard) Ready(ctx context.Context, m spec.Machine, r plan.Reporter) error {
+	target := y.target(m)
+	_, known := y.trusted.Load(m.Name)
+	if known {
+		target.Replace = false
+	}
+	conn, err := y.dialer.Dial(ctx, target)
+	switch access := accessOf(err); {
+	case !known && (access == metal.Refused || errors.As(err, new(*remote.HostKeyError))):
+		return nil // it is up, and preflight will say what else is wrong
+	case err != nil && access != metal.Silent && ctx.Err() == nil:
+		r.Waiting("SSH: " + err.Error())
+		return err
+	case err != nil:
+		return err
+	}
+	defer conn.Close()
+	agent, err := launch(ctx, conn)
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	return awaitCloudInit(ctx, agent, r)
+}
+
+// The files that cloud-init writes when it starts, and when it has ended.
+const (
+	cloudInitStatus = "/run/cloud-init/status.json"
+	cloudInitResult = "/run/cloud-init/result.json"
+)
+
+// awaitCloudInit keeps Kubernetes from racing the user's own packages and commands.
+func awaitCloudInit(ctx context.Context, agent op.Doer, r plan.Reporter) error {
+	for {
+		files, err := op.Ask(ctx, agent, op.Read{Paths: []string{cloudInitStatus, cloudInitResult}, Optional: true})
+		if ctx.Err() != nil {
+			return errors.New("cloud-init has not ended; see /var/log/cloud-init-output.log there")
+		}
+		if err != nil || len(files) == 0 {
+			return err
+		}
+		var result struct{ V1 struct{ Errors []string } }
+		if json.Unmarshal(files[cloudInitResult], &result) == nil {
+			for _, problem := range result.V1.Errors {
+				r.Log("cloud-init: " + problem)
+			}
+			return nil
+		}
+		r.Waiting("cloud-init to end")
+		time.Sleep(500 * time.Millisecond)
+	}
+}

@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal"
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/preflight"
+	"slipway.dev/slipway/internal/remote"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// yard is the bare-metal side of a run.
+type yard struct {
+	*fleet
+	boot  *bootService
+	erase map[string]bool
+
+	machines map[string]*metal.Machine
+	// pending names those that are not SSH hosts yet.
+	pending map[string]bool
+	// findings are the warnings that no plan has shown so far.
+	findings []plan.Finding
+	trusted  sync.Map // the names of machines whose host key the installer has given
+}
+
+func newYard(f *fleet) (*yard, error) {
+	erase, err := names(f.cluster, f.Erase)
+	if err != nil {
+		return nil, fmt.Errorf("--erase: %w", err)
+	}
+	for _, m := range f.cluster.Machines {
+		if slices.Contains(f.Erase, m.Name) && m.Provision != spec.ProvisionInstall {
+			return nil, fmt.Errorf("--erase: %s has provision: ssh, and Slipway never writes such a machine's disk", m.Name)
+		}
+	}
+	return &yard{fleet: f, boot: &bootService{fleet: f}, erase: erase}, nil
+}
+
+func (y *yard) close() { y.boot.close() }
+
+func (y *yard) hasWork() bool { return slices.Contains(slices.Collect(maps.Values(y.pending)), true) }
+
+func (y *yard) surveyed() []*survey.Machine {
+	return slices.DeleteFunc(slices.Clone(y.survey.Machines), func(m *survey.Machine) bool { return m.Provision != spec.ProvisionInstall })
+}
+
+// examine sums up the survey of the machines that Slipway installs, and reads their stamps.
+func (y *yard) examine(ctx context.Context) {
+	y.machines = map[string]*metal.Machine{}
+	surveyed, unknown := y.surveyed(), y.survey.API == nil && y.survey.Established()
+	for _, m := range surveyed {
+		y.machines[m.Name] = &metal.Machine{Machine: m.Machine, Named: y.erase[m.Name]}
+	}
+	survey.Each(surveyed, func(m *survey.Machine) {
+		own := y.machines[m.Name]
+		if m.Err == nil {
+			own.Stamp, m.Err = readStamp(ctx, m.Link)
+		}
+		if own.Access = accessOf(m.Err); own.Access == metal.Entered {
+			own.Member, own.Sure = !m.Fresh() || m.Facts.Founding != nil, true
+		} else {
+			own.Member, own.Sure = unknown || y.survey.Node(m.Name) != nil, !unknown
+		}
+	})
+}
+
+func accessOf(err error) metal.Access {
+	switch {
+	case err == nil:
+		return metal.Entered
+	case errors.As(err, new(*remote.JumpError)):
+		return metal.Doubtful // it says nothing of the machine
+	case errors.As(err, new(*remote.UnreachableError)):
+		return metal.Silent
+	case errors.As(err, new(*remote.LoginError)):
+		return metal.Refused
+	}
+	return metal.Doubtful
+}
+
+func readStamp(ctx context.Context, link op.Doer) (*wire.Stamp, error) {
+	files, err := op.Ask(ctx, link, op.Read{Paths: []string{wire.StampFile}, Optional: true})
+	data, found := files[wire.StampFile]
+	if err != nil || !found {
+		return nil, err
+	}
+	var stamp wire.Stamp
+	if err := json.Unmarshal(data, &stamp); err != nil || stamp.Version != wire.StampVersion {
+		return nil, fmt.Errorf("its %s is damaged, or from a newer Slipway", wire.StampFile)
+	}
+	return &stamp, nil
+}
+
+// planWake asks the BMCs of the machines that SSH did not settle, and makes the first plan.
+func (y *yard) planWake(ctx context.Context) (*plan.Plan, error) {
+	y.examine(ctx)
+	open := slices.DeleteFunc(y.surveyed(), func(m *survey.Machine) bool { return !y.machines[m.Name].NeedsState(y.cluster) })
+	problems := make(chan plan.Finding, len(open))
+	y.each("its BMC", open, func(m *survey.Machine) {
+		own := y.machines[m.Name]
+		own.State, own.Pin = y.boot.look(ctx, m.Machine)
+		var err error
+		if own.Login.User, own.Login.Keys, err = y.dialer.Identity(ctx, y.target(m.Machine)); err != nil {
+			problems <- plan.Finding{Severity: plan.Error, Machine: m.Name, Check: "ssh", Message: err.Error()}
+		}
+	})
+	close(problems)
+
+	var p *plan.Plan
+	p, y.pending = metal.Wake(y.input())
+	if !y.hasWork() {
+		y.findings = p.Findings
+		return p, context.Cause(ctx)
+	}
+	for problem := range problems {
+		p.Findings = append(p.Findings, problem)
+	}
+	if p.Findings = append(y.preflightOthers(), p.Findings...); p.Blocked() {
+		p.Steps = nil
+	}
+	return p, context.Cause(ctx)
+}
+
+// planKubernetes makes the last plan, once all machines are SSH hosts.
+func (y *yard) planKubernetes() (*plan.Plan, error) {
+	p, err := y.decide(y.replaced())
+	if err == nil {
+		p.Findings = append(p.Findings, y.findings...)
+	}
+	return p, err
+}
+
+// preflightOthers finds now what would stop the run after the installs.
+func (y *yard) preflightOthers() []plan.Finding {
+	others := *y.survey
+	others.Machines = slices.Clone(others.Machines)
+	for i, m := range others.Machines {
+		if y.pending[m.Name] {
+			others.Machines[i] = &survey.Machine{Machine: m.Machine, Err: errors.New("not installed yet")}
+		}
+	}
+	return slices.DeleteFunc(preflight.Check(y.cluster, &others, y.replaced()), func(f plan.Finding) bool { return y.pending[f.Machine] })
+}
+
+func (y *yard) input() metal.Input {
+	in := metal.Input{Cluster: y.cluster, Service: y.boot, SSH: y, Reveal: spec.Secret.Bytes}
+	for _, m := range y.surveyed() {
+		in.Machines = append(in.Machines, y.machines[m.Name])
+	}
+	return in
+}
+
+// replaced adds to --replace the machines that --erase has given a new system.
+func (y *yard) replaced() map[string]bool {
+	replaced := maps.Clone(y.replace)
+	for name, m := range y.machines {
+		if m.Named && !m.Member && m.Stamp != nil && m.Stamp.Cluster == y.cluster.Name && m.Stamp.Machine == name {
+			replaced[name] = true
+		}
+	}
+	return replaced
+}

@@ -1,0 +1,148 @@
+package metal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/plan"
+)
+
+// Unnamed is the check of the finding for a disk with data that the user has not named.
+const Unnamed = "erase"
+
+// retryWindow is how long after an install that never answered SSH a change of its settings calls
+// for another. Later, someone else may have put the machine to use.
+const retryWindow = 24 * time.Hour
+
+// Install plans the rest of the way for the machines that [Wake] has inspected. warn gets what the
+// installers warn of.
+func Install(in Input, warn func(machine, warning string)) *plan.Plan {
+	p := newPlanner(in)
+	for _, m := range in.Machines {
+		if m.Hardware != nil {
+			p.install(m, warn)
+		}
+	}
+	return p.result()
+}
+
+func (p *planner) install(m *Machine, warn func(machine, warning string)) {
+	disk, problem := ChooseDisk(m.Disk, m.Hardware.Disks)
+	var r recipe
+	if problem == nil {
+		var err error
+		if r, err = p.recipe(m, disk); err != nil {
+			p.find(plan.Error, m, "install", err.Error(), "")
+			return
+		}
+	}
+
+	// An install counts on any disk: a changed choice of disk must not cause a second.
+	if i := slices.IndexFunc(m.Hardware.Disks, func(d wire.Disk) bool { return m.owns(p.Cluster, d.Stamp) && !d.Stamp.Finished.IsZero() }); i >= 0 {
+		holder := m.Hardware.Disks[i]
+		if holder.Device != disk.Device || !m.needsAnother(holder.Stamp, r) {
+			p.keepInstall(m, holder, disk)
+			return
+		}
+	}
+
+	why := "the disk is blank"
+	impact := plan.Safe
+	switch {
+	case problem != nil:
+		p.find(plan.Error, m, "disk", problem.Error(), "Name one in its disk setting, by serial or wwn. The machine waits in the installer.")
+		return
+	case disk.Problem != "":
+		p.find(plan.Error, m, "disk", fmt.Sprintf("%s can't be used: %s", DescribeDisk(disk), disk.Problem), "")
+		return
+	case disk.Blank:
+	case m.owns(p.Cluster, disk.Stamp) && disk.Stamp.Finished.IsZero():
+		why = "an install on the disk was cut off"
+	case m.Named:
+		why, impact = "you named it, and the disk holds "+p.contents(m, disk), plan.Destroys
+	default:
+		p.find(plan.Error, m, Unnamed, fmt.Sprintf("its disk %s holds %s", DescribeDisk(disk), p.contents(m, disk)), eraseFix(m)+" It waits in the installer.")
+		return
+	}
+
+	var stamp *wire.Stamp
+	written := p.Add(plan.Step{
+		ID: stepID(m, "install"), Machine: m.Name, Title: "Install the system", Why: why, Impact: impact,
+		Changes: append([]string{"write to " + DescribeDisk(disk)}, r.changes...),
+		Run: func(ctx context.Context, report plan.Reporter) error {
+			outcome, err := p.runJob(ctx, m, r, report)
+			if err != nil {
+				return err
+			}
+			for _, warning := range outcome.Warnings {
+				report.Log("warning: " + warning)
+				warn(m.Name, warning)
+			}
+			stamp = outcome.Stamp
+			return nil
+		},
+	})
+	p.bootDisk(m, firstBoot{why: "it must answer SSH with the host key that the installer made", needs: written, stamp: func() *wire.Stamp { return stamp }})
+}
+
+// needsAnother reports whether a finished install is to be replaced. Naming the machine permits
+// that and never causes it.
+func (m *Machine) needsAnother(s *wire.Stamp, r recipe) bool {
+	rec := m.State.Record
+	neverWorked := rec.Recipe != "" && rec.Stamp != nil && rec.Stamp.Intent == s.Intent && time.Since(s.Finished) < retryWindow
+	return m.Named && !m.Member && (m.outdated(s) || neverWorked && rec.Recipe != r.digest)
+}
+
+func (p *planner) keepInstall(m *Machine, holder, chosen wire.Disk) {
+	if holder.Device != chosen.Device {
+		p.find(plan.Warning, m, "disk", fmt.Sprintf("it is installed on %s, which is not the disk that the file picks, and stays there", DescribeDisk(holder)), "")
+	} else if m.outdated(holder.Stamp) {
+		v := keepsImage(m)
+		p.find(plan.Warning, m, v.check, v.why, v.fix)
+	}
+	p.bootDisk(m, firstBoot{why: "its disk holds this install already", stamp: func() *wire.Stamp { return holder.Stamp }})
+}
+
+func (p *planner) contents(m *Machine, d wire.Disk) string {
+	lines := d.Contents
+	if d.Stamp != nil {
+		lines = append([]string{describeSystem(p.Cluster, m, d.Stamp)}, lines...)
+	}
+	return strings.Join(append([]string{"data:"}, lines...), "\n  ")
+}
+
+func (p *planner) runJob(ctx context.Context, m *Machine, r recipe, report plan.Reporter) (wire.Outcome, error) {
+	job := r.job
+	job.Actions = slices.Clone(job.Actions)
+	for _, d := range r.downloads {
+		got, err := p.Service.Do(ctx, d.request, report)
+		if err != nil {
+			return wire.Outcome{}, err
+		}
+		action := &job.Actions[d.action]
+		if action.Archive != nil {
+			action.Archive = &wire.Archive{Blob: got.Blob, Path: action.Archive.Path}
+			continue
+		}
+		if got.Blob.RawSize > job.Disk.Size {
+			return wire.Outcome{}, &plan.Failure{
+				Err: fmt.Errorf("%s takes %s, which is more than %s has, so nothing was written", d.name, humanize.IBytes(uint64(got.Blob.RawSize)), DescribeDisk(job.Disk)),
+				Fix: "Pick another disk or a smaller image.",
+			}
+		}
+		if action.Image = &got.Blob; job.Stamp.Image == "" {
+			job.Stamp.Image = got.Checksum
+		}
+	}
+	q := p.request(m, control.Install)
+	q.Job, q.Recipe = &job, r.digest
+	reply, err := p.Service.Do(ctx, q, report)
+	return reply.Outcome, err
+}

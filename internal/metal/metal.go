@@ -1,0 +1,118 @@
+// Package metal plans a machine's way from powered off to SSH. A machine that is off can't be
+// surveyed, so there are two plans: [Wake] brings machines into the installer, and [Install] acts
+// on what that found. Making a plan contacts nothing.
+package metal
+
+import (
+	"context"
+	"fmt"
+
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// Access is how far SSH got at a machine's address.
+type Access int
+
+// The kinds of access.
+const (
+	// Silent means that no SSH server answered.
+	Silent Access = iota
+	// Refused means that one did, and took no login.
+	Refused
+	// Doubtful is any other trouble, such as an unknown host key. Such a machine is never touched.
+	Doubtful
+	// Entered means that it was surveyed.
+	Entered
+)
+
+// Machine is one with provision: install, and all that is known of it.
+type Machine struct {
+	spec.Machine
+	// Named means that the user lets it be erased.
+	Named  bool
+	Access Access
+	// Member means that a cluster has it on record, or may have. Sure means that this is known.
+	Member, Sure bool
+	// Stamp is that of the system which was entered.
+	Stamp *wire.Stamp
+	// State is zero unless [Machine.NeedsState].
+	State control.State
+	// Pin is the certificate that the user has accepted for its BMC.
+	Pin string
+	// Login is what the installed system must accept.
+	Login Login
+
+	// Hardware is set by a step of [Wake].
+	Hardware *wire.Hardware
+}
+
+// Login is a user's name and public keys.
+type Login struct {
+	User string
+	Keys []string
+}
+
+// Input is what both plans are made from.
+type Input struct {
+	Cluster  *spec.Cluster
+	Machines []*Machine
+	Service  control.Service
+	SSH      SSH
+	// Reveal gives a secret's value.
+	Reveal func(spec.Secret) ([]byte, error)
+}
+
+// SSH is how steps reach an installed machine.
+type SSH interface {
+	// Trust makes key the machine's host key, from now on and in later runs.
+	Trust(ctx context.Context, m spec.Machine, key string) error
+	// Ready tries once to log in, and waits for the system to finish booting. Its error is what is missing.
+	Ready(ctx context.Context, m spec.Machine, r plan.Reporter) error
+}
+
+// Request starts a request about a machine.
+func Request(c *spec.Cluster, m spec.Machine, pin string, verb control.Verb) control.Request {
+	return control.Request{Do: verb, Machine: m.Name, Settings: control.Settings(c, m), Pin: pin}
+}
+
+// planner gathers one plan.
+type planner struct {
+	Input
+	plan.Plan
+	shared map[plan.ID]bool
+}
+
+func newPlanner(in Input) *planner { return &planner{Input: in, shared: map[plan.ID]bool{}} }
+
+func (p *planner) request(m *Machine, verb control.Verb) control.Request {
+	return Request(p.Cluster, m.Machine, m.Pin, verb)
+}
+
+func (p *planner) find(severity plan.Severity, m *Machine, check, message, fix string) {
+	p.Findings = append(p.Findings, plan.Finding{Severity: severity, Machine: m.Name, Check: check, Message: message, Fix: fix})
+}
+
+// once adds a step that many machines need, and that is one request.
+func (p *planner) once(s plan.Step, q control.Request) plan.ID {
+	if !p.shared[s.ID] {
+		p.shared[s.ID] = true
+		s.Run = func(ctx context.Context, r plan.Reporter) error {
+			_, err := p.Service.Do(ctx, q, r)
+			return err
+		}
+		p.Add(s)
+	}
+	return s.ID
+}
+
+func (p *planner) result() *plan.Plan {
+	if p.Blocked() {
+		p.Steps = nil
+	}
+	return &p.Plan
+}
+
+func stepID(m *Machine, what string) plan.ID { return plan.ID(fmt.Sprintf("%s/%s", m.Name, what)) }

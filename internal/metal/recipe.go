@@ -1,0 +1,114 @@
+package metal
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path"
+	"slices"
+
+	"slipway.dev/slipway/internal/artifact"
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/metal/seed"
+	"slipway.dev/slipway/internal/metal/service"
+	"slipway.dev/slipway/internal/metal/supply"
+	"slipway.dev/slipway/internal/metal/workflow"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// recipe is a machine's job, but for the blobs that its downloads will give.
+type recipe struct {
+	job       wire.Job
+	downloads []download
+	// changes describe it for the plan.
+	changes, warnings []string
+	// digest changes with the settings, and holds no secret.
+	digest string
+}
+
+type download struct {
+	// key is the same for the same file, and name is fit to show.
+	key, name string
+	action    int
+	request   control.Request
+}
+
+// recipe renders an install. Before the inspection, disk is zero.
+func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
+	text, w, err := p.workflow(m, disk)
+	if err != nil {
+		return r, err
+	}
+	r = recipe{
+		job:      wire.Job{Stamp: wire.Stamp{Version: wire.StampVersion, Cluster: p.Cluster.Name, Machine: m.Name}, Disk: disk, Timeout: w.Timeout, Leave: w.Leave},
+		warnings: w.Warnings,
+		digest:   control.Digest(control.Settings(p.Cluster, m.Machine), m.Login, m.SSH.Port, m.Install, text),
+	}
+	if r.job.Seed, err = p.seed(m); err != nil {
+		return r, err
+	}
+	if m.Hardware != nil {
+		if i := slices.IndexFunc(m.Hardware.NICs, func(n wire.NIC) bool { return n.MAC == m.MAC }); i >= 0 {
+			r.job.BootNIC = m.Hardware.NICs[i]
+		}
+	}
+	for i, a := range w.Actions {
+		r.job.Actions = append(r.job.Actions, a.Action)
+		if a.Source == nil {
+			r.changes = append(r.changes, a.Name)
+			continue
+		}
+		d := download{name: path.Base(a.Source.String()), action: i, request: p.request(m, control.Fetch)}
+		d.key = control.Digest(a.Source.URL, a.Source.SHA256, a.Source.SHA512, a.Source.Arch, a.Archive != nil)
+		// The service has the machine's own image in its own file, perhaps under another path.
+		if d.request.Archive = a.Archive != nil; a.Source.URL != string(m.Image.For(m.Arch).URL) {
+			d.request.Source = a.Source
+		}
+		r.downloads, r.changes = append(r.downloads, d), append(r.changes, fmt.Sprintf("%s: %s", a.Name, a.Source))
+	}
+	return r, nil
+}
+
+// workflow gives the user's actions and their text, or else the one action that writes the image.
+func (p *planner) workflow(m *Machine, disk wire.Disk) (text []byte, w *workflow.Workflow, err error) {
+	var image artifact.Source
+	if d := m.Image.For(m.Arch); d.URL != "" {
+		// Only the service needs the image's login, and has it from its own file.
+		d.Password, d.CA = spec.Secret{}, ""
+		if image, err = supply.Source(d, m.Arch, spec.Secret.Value); err != nil {
+			return nil, nil, err
+		}
+	}
+	image.InsecureSkipChecksum = image.InsecureSkipChecksum || m.Image.InsecureSkipChecksum
+	if file := string(m.Install.Workflow); file == "" {
+		w = &workflow.Workflow{Actions: []workflow.Action{{Action: wire.Action{Name: "write the image", Image: &wire.Blob{}}, Source: &image}}}
+	} else {
+		if text, err = os.ReadFile(file); err != nil {
+			return nil, nil, fmt.Errorf("install.workflow: %w", err)
+		}
+		address, static := m.Address.Prefix()
+		if ip, _ := m.Address.IP(); !static {
+			address = netip.PrefixFrom(ip, ip.BitLen())
+		}
+		if w, err = workflow.Render(file, text, workflow.Machine{
+			Name: m.Name, Arch: string(m.Arch), MAC: m.MAC, Address: address, Gateway: m.Network.Gateway, Nameservers: m.Network.Nameservers,
+			NTP: m.Install.NTP, VLAN: int(m.Network.VLAN), Labels: m.Labels, Values: m.Install.Values,
+			SSHKeys: slices.Concat(m.Login.Keys, m.Install.AuthorizedKeys), Disk: disk, Image: image,
+		}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if w.Leave.Kexec == nil && m.Install.Finish == spec.Kexec {
+		w.Leave.Kexec = &wire.Kexec{}
+	}
+	return text, w, nil
+}
+
+func (p *planner) seed(m *Machine) ([]wire.File, error) {
+	boot := p.Cluster.Boot
+	return seed.Files(seed.Input{
+		Cluster: p.Cluster.Name, Machine: m.Machine, User: m.Login.User, Keys: m.Login.Keys, InstanceID: service.InstanceID(p.Cluster, m.Machine),
+		MetadataURL: "http://" + netip.AddrPortFrom(boot.Address, boot.Ports.Metadata).String(), Reveal: p.Reveal,
+	})
+}

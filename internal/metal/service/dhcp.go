@@ -1,0 +1,100 @@
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"slipway.dev/slipway/internal/mac"
+	"slipway.dev/slipway/internal/netboot/dhcp"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// leaseTime only has to outlast an install: an installed machine has its address on its disk.
+const leaseTime = 24 * time.Hour
+
+func (s *Service) answerDHCP(c dhcp.Client) dhcp.Answer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.byMAC[c.MAC]
+	if m == nil && c.Netboot {
+		m = s.meetStranger(c)
+	}
+	target := s.boots(m)
+	if target == ignored || m.Boot.Mode == spec.BootISO {
+		return dhcp.Answer{}
+	}
+	var answer dhcp.Answer
+	if m.Boot.Mode == spec.BootDHCP {
+		answer.Lease = lease(m.Machine)
+	}
+	if !c.Netboot {
+		return answer
+	}
+	if target == disk {
+		s.sight(m, sentToDisk)
+		return answer
+	}
+	loader, err := s.loader(m, c)
+	if err != nil {
+		s.fail(m, err)
+		return answer
+	}
+	answer.Boot = &dhcp.Boot{Loader: m.MAC.Dashed() + "/" + loader, LoaderURL: s.bootURL(m.MAC, loader), ScriptURL: s.bootURL(m.MAC, scriptName), Syslog: s.Cluster.Boot.Address}
+	if c.IPXE {
+		s.sight(m, inIPXE)
+	} else {
+		s.sight(m, offered)
+	}
+	return answer
+}
+
+func lease(m spec.Machine) *dhcp.Lease {
+	address, _ := m.Address.Prefix()
+	return &dhcp.Lease{
+		Address: address, Gateway: m.Network.Gateway, Hostname: m.Name, Search: m.Network.Search, Time: leaseTime,
+		Nameservers: slices.DeleteFunc(slices.Clone(m.Network.Nameservers), netip.Addr.Is6),
+	}
+}
+
+// loader names the build of iPXE for a client.
+func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
+	uefi := c.Firmware != dhcp.BIOS
+	switch have := s.installers[m.Arch]; {
+	case c.Arch == "":
+		return "", &plan.Failure{Err: fmt.Errorf("its firmware is of a kind that Slipway can't boot (DHCP architecture %d)", c.ArchCode), Fix: "Slipway boots 64-bit x86 and Arm machines."}
+	case c.Arch != string(m.Arch):
+		return "", &plan.Failure{Err: fmt.Errorf("it is an %s machine, and the file says %s", c.Arch, m.Arch), Fix: fmt.Sprintf("Set arch: %s, and give it an image for that.", c.Arch)}
+	case have != nil:
+		return have.Loader(uefi, m.Boot.IPXE)
+	case uefi:
+		return cmp.Or(m.Boot.IPXE, "snponly.efi"), nil
+	}
+	return cmp.Or(m.Boot.IPXE, "undionly.kpxe"), nil
+}
+
+// meetStranger remembers a machine that is not in the file, as it may be one with a mistyped MAC address.
+// It returns nil unless discovery takes the machine on.
+func (s *Service) meetStranger(c dhcp.Client) *machine {
+	if !slices.Contains(s.strangers, c.MAC) {
+		s.strangers = append(s.strangers[max(0, len(s.strangers)-3):], c.MAC)
+		if s.Discovery == nil {
+			s.say("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
+		}
+	}
+	if s.Discovery == nil || s.otherPorts[c.MAC] {
+		return nil
+	}
+	return s.adopt(c)
+}
+
+func (s *Service) bootURL(id mac.Addr, name string) string {
+	return fmt.Sprintf("http://%s/ipxe/%s/%s", s.at(s.Cluster.Boot.Ports.HTTP), id.Dashed(), name)
+}
+
+func (s *Service) isoURL(m *machine) string {
+	return fmt.Sprintf("http://%s/iso/%s/slipway.iso", s.at(s.Cluster.Boot.Ports.HTTP), m.MAC.Dashed())
+}

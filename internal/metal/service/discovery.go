@@ -1,0 +1,67 @@
+package service
+
+import (
+	"net/netip"
+	"slices"
+
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/mac"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/netboot/dhcp"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// MaxStrangers bounds what a flood of made-up MAC addresses can cost.
+const MaxStrangers = 4096
+
+// Discovery netboots each machine that is not in the file once, and only looks at it.
+type Discovery struct {
+	// Addresses are lent to them. With none, they get theirs from the network's own DHCP server.
+	Addresses []netip.Prefix
+	// Found is called once for each machine. It must not block.
+	Found func(id mac.Addr, hardware wire.Hardware)
+
+	adopted int
+}
+
+func (d *Discovery) proxy() bool { return len(d.Addresses) == 0 }
+
+// adopt makes up a machine for a stranger. The caller holds the lock.
+func (s *Service) adopt(c dhcp.Client) *machine {
+	d := s.Discovery
+	if s.installers[spec.Arch(c.Arch)] == nil {
+		s.say("%s wants to netboot, but there is no installer for its architecture %q; see --arch", c.MAC, c.Arch)
+		return nil
+	}
+	if d.adopted == MaxStrangers || !d.proxy() && d.adopted == len(d.Addresses) {
+		s.say("%s wants to netboot, but no address is left for it", c.MAC)
+		return nil
+	}
+	m := &machine{stranger: true}
+	m.Name, m.MAC, m.Arch, m.Boot = c.MAC.Dashed(), c.MAC, spec.Arch(c.Arch), s.Cluster.Boot.MachineBoot
+	m.Boot.Mode = spec.BootProxy
+	if !d.proxy() {
+		address := d.Addresses[d.adopted]
+		m.Boot.Mode, s.byIP[address.Addr()] = spec.BootDHCP, m
+		m.Address, _ = spec.ParseHost(address.String())
+	}
+	d.adopted++
+	s.byMAC[c.MAC] = m
+	return m
+}
+
+// discovered reports a stranger and sends it away: off if it has nothing to boot, so that an apply
+// can wake it, and else back to what it runs. The caller holds the lock.
+func (s *Service) discovered(m *machine, hardware wire.Hardware) wire.Order {
+	if m.record.Stage != control.Running {
+		m.record.Stage = control.Running
+		for _, nic := range hardware.NICs {
+			s.otherPorts[nic.MAC] = true // or it would come back through each of them
+		}
+		s.Discovery.Found(m.MAC, hardware)
+	}
+	if slices.ContainsFunc(hardware.Disks, func(d wire.Disk) bool { return !d.Blank }) {
+		return wire.Order{Do: wire.Reboot, Message: "this machine was listed, and nothing was changed"}
+	}
+	return wire.Order{Do: wire.PowerOff, Message: "this machine was listed, and has nothing to boot"}
+}

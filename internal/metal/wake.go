@@ -1,0 +1,123 @@
+package metal
+
+import (
+	"context"
+	"fmt"
+
+	"slipway.dev/slipway/internal/bmc"
+	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+)
+
+// Wake plans to bring machines into the installer, or installed ones to their disks. It writes no
+// disk. pending names the machines that it speaks for; all others are plain SSH hosts.
+func Wake(in Input) (_ *plan.Plan, pending map[string]bool) {
+	p, pending := newPlanner(in), map[string]bool{}
+	var toInspect []*Machine
+	verdicts := map[*Machine]verdict{}
+	for _, m := range in.Machines {
+		v := m.decide(in.Cluster)
+		verdicts[m], pending[m.Name] = v, v.move != leave
+		switch v.move {
+		case leave, refuse:
+			if v.why != "" {
+				p.find(v.severity(), m, v.check, v.why, v.fix)
+			}
+		case inspect, restart:
+			toInspect = append(toInspect, m)
+		case start, await:
+			s := firstBoot{why: v.why, start: v.move == start}
+			if rec := m.State.Record; rec.Stage == control.Installed {
+				s.needs, s.stamp = p.listen(), func() *wire.Stamp { return rec.Stamp }
+			}
+			p.bootDisk(m, s)
+		}
+	}
+
+	// All that can fail without a machine comes first, so that a bad image switches nothing on.
+	var ready []plan.ID
+	for _, m := range toInspect {
+		ready = append(ready, p.prepare(m)...)
+	}
+	if len(ready) > 0 {
+		ready = append(ready, p.listen())
+	}
+	ready = distinct(ready)
+	for _, m := range toInspect {
+		p.inspect(m, verdicts[m], ready)
+	}
+	return p.result(), pending
+}
+
+func distinct(ids []plan.ID) (unique []plan.ID) {
+	seen := map[plan.ID]bool{}
+	for _, id := range ids {
+		if !seen[id] {
+			seen[id], unique = true, append(unique, id)
+		}
+	}
+	return unique
+}
+
+func (p *planner) listen() plan.ID {
+	boot, where := p.Cluster.Boot, "for the length of this run"
+	if boot.Host != "" {
+		where = "it runs on " + boot.Host
+	}
+	return p.once(plan.Step{
+		ID: "boot/listen", Title: "Start the boot service", Why: "machines get the installer and their image from it",
+		Changes: []string{fmt.Sprintf("answer the machines of the file at %s; %s", boot.Address, where)},
+	}, control.Request{Do: control.Listen})
+}
+
+// prepare renders a machine's install, and plans to get all that it needs.
+func (p *planner) prepare(m *Machine) []plan.ID {
+	r, err := p.recipe(m, wire.Disk{})
+	if err != nil {
+		p.find(plan.Error, m, "install", err.Error(), "")
+		return nil
+	}
+	for _, warning := range r.warnings {
+		p.find(plan.Warning, m, "workflow", warning, "")
+	}
+	if m.Boot.Mode == spec.BootISO && !m.State.Media && m.State.Power != bmc.Unknown {
+		p.find(plan.Warning, m, "media", "its BMC can't mount an ISO, so it must boot from a USB stick",
+			fmt.Sprintf("Write one from: slipway installer iso %s --out FILE", m.Name))
+	}
+	ids := []plan.ID{p.once(plan.Step{
+		ID: plan.ID("boot/installer-" + m.Arch), Title: fmt.Sprintf("Get the installer for %s", m.Arch), Why: "it is built unless the cache has it",
+	}, control.Request{Do: control.Installer, Arch: m.Arch})}
+	for _, d := range r.downloads {
+		ids = append(ids, p.once(plan.Step{
+			ID: plan.ID("boot/fetch-" + d.key), Title: "Get " + d.name, Why: "it is verified and cached once, for all machines",
+		}, d.request))
+	}
+	return ids
+}
+
+func (p *planner) inspect(m *Machine, v verdict, ready []plan.ID) {
+	q := p.request(m, control.Inspect)
+	s := plan.Step{ID: stepID(m, "inspect"), Machine: m.Name, Title: "Boot the installer", Why: v.why, Needs: ready}
+	if v.move == restart {
+		q.Restart, q.Gently = true, m.Access != Silent
+		s.Impact, s.Changes = plan.Disrupts, []string{"switch it off, unless its installer answers"}
+	}
+	then := "then install it if its disk is blank, and ask if it is not"
+	if m.Named {
+		then = "then erase its disk and install it, unless it holds this install already"
+	}
+	s.Changes = append(s.Changes, "read its hardware and its disks", then, "then go on to Kubernetes")
+	s.Run = func(ctx context.Context, r plan.Reporter) error {
+		reply, err := p.Service.Do(ctx, q, r)
+		if err == nil {
+			m.Hardware = reply.Hardware
+			for _, line := range DescribeHardware(*m.Hardware) {
+				r.Log(line)
+			}
+		}
+		return err
+	}
+	p.Add(s)
+}
