@@ -35,7 +35,7 @@ func debPayload(deb *io.SectionReader) (*io.SectionReader, error) {
 func indexTar(t *tree, archive *io.SectionReader) error {
 	for r := tar.NewReader(archive); ; {
 		h, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -41,7 +41,7 @@ func indexCPIO(t *tree, archive *io.SectionReader) error {
 	linked := map[int64][]string{}
 	for r := cpio.NewReader(archive); ; {
 		h, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
