@@ -115,7 +115,7 @@ func (c *Cache) open(ctx context.Context, r request) (_ *response, err error) {
 	maps.Copy(req.Header, r.header)
 	// Some servers label a .tar.gz as gzip-encoded, and net/http would unpack it.
 	req.Header.Set("Accept-Encoding", "identity")
-	resp, err := cmp.Or(r.client, c.Client, http.DefaultClient).Do(req)
+	resp, err := cmp.Or(r.client, c.Client, http.DefaultClient).Do(req) //nolint:bodyclose // response.close does
 	if err != nil {
 		if errors.As(err, new(*tls.CertificateVerificationError)) {
 			return nil, withoutURL(err)

@@ -73,7 +73,7 @@ func (c *codec) open(r io.Reader) (io.ReadCloser, error) {
 	}
 	read := func(p []byte) (int, error) {
 		n, err := z.Read(p)
-		if err != nil && err != io.EOF {
+		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is an early end
 			err = c.explain(err)
 		}
 		return n, err

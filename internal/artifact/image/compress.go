@@ -24,7 +24,7 @@ type chunks func(buf []byte) ([]byte, error)
 func streamChunks(r io.Reader) chunks {
 	return func(buf []byte) ([]byte, error) {
 		n, err := io.ReadFull(r, buf)
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // only ReadFull's own mean the end
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
 			err = nil
 		}
 		return buf[:n], err

@@ -65,7 +65,32 @@ func (t workflowText) yamlError(err error, prefix string) error {
 	messages := []string{err.Error()}
 	if e, ok := errors.AsType[*yaml.TypeError](err); ok {
 		messages = e.Errors
+	} else if slip := t.findSlip(); slip != nil {
+		return append(t.located(messages, prefix), slip)
 	}
+	return t.located(messages, prefix)
+}
+
+// slips are hard to see, and the parser's words for them don't help.
+var slips = []struct {
+	form *regexp.Regexp
+	text string
+}{
+	{regexp.MustCompile("(?m)^```"), "this Markdown fence is not YAML; remove it"},
+	{regexp.MustCompile(`(?m)^ *\t`), "this line is indented with a tab; YAML takes only spaces"},
+	{regexp.MustCompile(`(?m)^[ \w-]*:?\x{a0}`), "this line has a no-break space; use an ordinary one"},
+}
+
+func (t workflowText) findSlip() error {
+	for _, slip := range slips {
+		if at := slip.form.FindStringIndex(t.text); at != nil {
+			return lineError{t.fileLine(strings.Count(t.text[:at[0]], "\n") + 1), slip.text}
+		}
+	}
+	return nil
+}
+
+func (t workflowText) located(messages []string, prefix string) problems {
 	var all problems
 	for _, message := range messages {
 		parts := yamlErrorForm.FindStringSubmatch(message)

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,11 +41,8 @@ func extract(file []byte) (workflowText, error) {
 	}
 	bare := workflowText{text, func(line int) int { return line }}
 	objects, err := decodeAll[object](text)
-	switch {
-	case err != nil && objectKey.MatchString(text):
+	if err != nil && objectKey.MatchString(text) {
 		return workflowText{}, bare.yamlError(err, "")
-	case err != nil:
-		return bare, nil
 	}
 	var templates []object
 	var names, kinds []string
@@ -53,8 +51,8 @@ func extract(file []byte) (workflowText, error) {
 		objects = append(objects, o.Items...)
 		if o.Kind == "Template" || o.Kind == "TinkerbellTemplateConfig" {
 			templates, names = append(templates, o), append(names, o.Metadata.Name)
-		} else if o.Kind != "" {
-			kinds = append(kinds, o.Kind)
+		} else if o.Kind != "" || !o.Spec.Data.IsZero() || !o.Spec.Template.IsZero() {
+			kinds = append(kinds, cmp.Or(o.Kind, "an object with no kind"))
 		}
 	}
 	switch {

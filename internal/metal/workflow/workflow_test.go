@@ -145,7 +145,7 @@ func TestFilesThatAreNoWorkflow(t *testing.T) {
 		"name: x\n---\nname: y":          "2 YAML documents",
 		"kind: Hardware":                 "holds Hardware, but no Template",
 		"kind: Template\nspec: {}":       "spec.data",
-		"kind: Template\n\tspec: x":      "w.yaml:2: found a tab",
+		"spec: {data: x}":                "an object with no kind",
 		"name: x\n# Gr\xfc\xdfe":         "w.yaml:2: this is not UTF-8",
 		"name: x\ntasks: secret":         "w.yaml:2: found a single value where a list should be",
 		"name: x\nname: y":               `w.yaml:2: mapping key "name" already defined`,
@@ -157,6 +157,12 @@ func TestFilesThatAreNoWorkflow(t *testing.T) {
 	} {
 		wantProblems(t, text, machine(), want)
 	}
+}
+
+func TestSlipsAreNamed(t *testing.T) {
+	wantProblems(t, "kind: Template\n\tspec: x", machine(), "w.yaml:2: ", "w.yaml:2: this line is indented with a tab")
+	wantProblems(t, "```yaml\nname: x\n```", machine(), "character", "w.yaml:1: this Markdown fence")
+	wantProblems(t, templateObject("name:\u00a0x\nid: y"), machine(), "w.yaml:7: ", "w.yaml:6: this line has a no-break space")
 }
 
 func sample(t *testing.T, name string) string {
