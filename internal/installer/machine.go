@@ -13,6 +13,7 @@ import (
 	"slipway.dev/slipway/internal/installer/hardware"
 	"slipway.dev/slipway/internal/installer/job"
 	"slipway.dev/slipway/internal/installer/modules"
+	"slipway.dev/slipway/internal/installer/network"
 	"slipway.dev/slipway/internal/installer/session"
 	"slipway.dev/slipway/internal/installer/wire"
 )
@@ -25,6 +26,7 @@ type machine struct {
 
 func (m machine) Inspect(ctx context.Context) (wire.Hardware, error) {
 	m.devices.Settle(ctx)
+	network.RaiseIdlePorts() // those whose drivers were slower than the boot port's
 	return hardware.Inspect("/")
 }
 

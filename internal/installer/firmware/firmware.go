@@ -23,8 +23,12 @@ type Variables string
 // globalSuffix is the GUID of the variables that the UEFI specification defines.
 const globalSuffix = "-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
-// BootEntry makes esp's loader the next and the first thing that the machine boots. An entry with
-// the same label or the same loader is reused, and further ones with that label are removed.
+// labelPrefix marks the entries that may be replaced. A distribution's name alone could also be
+// that of a system on another disk.
+const labelPrefix = "Slipway: "
+
+// BootEntry makes esp's loader the next and the first thing that the machine boots. It reuses the
+// entry of an earlier install, or one for the same loader, and leaves one entry of Slipway's.
 func (v Variables) BootEntry(esp job.ESP) error {
 	if esp.Label == "" || !strings.HasPrefix(esp.Loader, `\`) || esp.Number < 1 {
 		return fmt.Errorf("a boot entry needs a label, a partition and a loader's full path, not %q, %d and %q", esp.Label, esp.Number, esp.Loader)
@@ -33,6 +37,7 @@ func (v Variables) BootEntry(esp job.ESP) error {
 	if err != nil {
 		return err
 	}
+	esp.Label = labelPrefix + esp.Label
 	want := optionFor(esp)
 	number, stale, err := v.choose(want, order)
 	if err != nil {
@@ -76,7 +81,7 @@ func (v Variables) choose(want loadOption, order []uint16) (number uint16, stale
 		taken = append(taken, uint16(n))
 		data, _ := v.read(entryName(uint16(n))) // one that can't be read is someone else's
 		switch option := parseOption(data); {
-		case bytes.Equal(option.label, want.label):
+		case option.isOurs():
 			labelled = append(labelled, uint16(n))
 		case option.sameLoader(want):
 			sameLoader = append(sameLoader, uint16(n))

@@ -37,10 +37,10 @@ func variables(values map[string]string) nodetest.Tree {
 }
 
 func TestBootEntry(t *testing.T) {
-	ours := entry(func(*job.ESP) {})
-	earlier := entry(func(e *job.ESP) { e.GUID[0] = 9 })
+	ours := entry(func(e *job.ESP) { e.Label = "Slipway: OS" })
+	earlier := entry(func(e *job.ESP) { e.Label, e.GUID[0] = "Slipway: other", 9 })
 	renamed := entry(func(e *job.ESP) { e.Label = "debian" })
-	foreign := entry(func(e *job.ESP) { e.Label, e.GUID[0] = "other", 9 })
+	foreign := entry(func(e *job.ESP) { e.GUID[0] = 9 })
 	type vars = map[string]string
 	for name, c := range map[string]struct{ before, after vars }{
 		"no entries": {nil, vars{"Boot0000": ours, "BootOrder": "\x00\x00", "BootNext": "\x00\x00"}},

@@ -65,6 +65,10 @@ func parseOption(data []byte) loadOption {
 	return loadOption{}
 }
 
+func (o loadOption) isOurs() bool {
+	return bytes.HasPrefix(o.label, ucs2(labelPrefix)[:2*len(labelPrefix)])
+}
+
 // sameLoader allows for firmware that has put the disk's full path before the short form.
 func (o loadOption) sameLoader(short loadOption) bool {
 	return bytes.HasSuffix(o.devicePath, short.devicePath)

@@ -36,6 +36,10 @@ func drivers(device string) []string {
 	var names []string
 	dir, err := filepath.EvalSymlinks(device)
 	for ; err == nil && filepath.Base(dir) != "devices" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		// The driver of PCIe ports is part of every kernel, and in no list of modules.
+		if driver, _ := os.Readlink(filepath.Join(dir, "driver")); filepath.Base(driver) == "pcieport" {
+			continue
+		}
 		if module, err := os.Readlink(filepath.Join(dir, "driver/module")); err == nil && !slices.Contains(names, filepath.Base(module)) {
 			names = append(names, filepath.Base(module))
 		}

@@ -61,15 +61,23 @@ func (h Host) apply(link netlink.Link, s settings) error {
 			return fmt.Errorf("add the route to %s via %s: %w", r.to, r.via, err)
 		}
 	}
-	var resolvConf []byte
-	for _, server := range s.nameservers {
-		resolvConf = fmt.Appendf(resolvConf, "nameserver %s\n", server)
-	}
-	if err := os.WriteFile(h.ResolvConf, resolvConf, 0o644); err != nil {
+	if err := h.setNameservers(s.nameservers); err != nil {
 		return err
 	}
 	h.Log(summary)
 	return nil
+}
+
+// setNameservers writes no file if there are none, which is how a job tells.
+func (h Host) setNameservers(servers []netip.Addr) error {
+	if len(servers) == 0 {
+		return nil
+	}
+	var text []byte
+	for _, server := range servers {
+		text = fmt.Appendf(text, "nameserver %s\n", server)
+	}
+	return os.WriteFile(h.ResolvConf, text, 0o644)
 }
 
 func ipNet(p netip.Prefix) *net.IPNet {

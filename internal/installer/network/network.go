@@ -43,7 +43,6 @@ func (h Host) Up(ctx context.Context, p wire.Params) error {
 	if err != nil {
 		return err
 	}
-	raiseOthers(ports)
 	if err := h.awaitCarrier(ctx, link, ports); err != nil {
 		return err
 	}

@@ -59,6 +59,7 @@ func (h Host) awaitPorts(ctx context.Context, p wire.Params) (ports []netlink.Li
 
 func (h Host) awaitCarrier(ctx context.Context, link netlink.Link, ports []netlink.Link) error {
 	return h.await(ctx, func() (string, error) {
+		RaiseIdlePorts()
 		now, err := netlink.LinkByIndex(link.Attrs().Index)
 		if err != nil {
 			return "", fmt.Errorf("look at %s: %w", link.Attrs().Name, err)
@@ -123,12 +124,12 @@ func (h Host) driverless() string {
 	return "; network devices with no driver: " + strings.Join(texts, ", ") + "; build the installer with a kernel and firmware that support them"
 }
 
-// raiseOthers lets the unused ports show whether they have a cable, while they stay silent: no ARP,
+// RaiseIdlePorts lets the unused ports show whether they have a cable, while they stay silent: no ARP,
 // which would answer for the boot address, and no IPv6. A port that fails is shown without a link.
-func raiseOthers(used []netlink.Link) {
+func RaiseIdlePorts() {
 	all, _ := listPorts()
 	for _, l := range all {
-		if l.Type() != "device" || slices.ContainsFunc(used, func(u netlink.Link) bool { return u.Attrs().Index == l.Attrs().Index }) {
+		if l.Type() != "device" || l.Attrs().RawFlags&(unix.IFF_UP|unix.IFF_NOARP) != 0 {
 			continue
 		}
 		err := os.WriteFile("/proc/sys/net/ipv6/conf/"+l.Attrs().Name+"/disable_ipv6", []byte("1"), 0)
