@@ -29,6 +29,9 @@ func busPaths(block, device sysDir) []string {
 			_, port, _ := strings.Cut(d.name(), "-")
 			element = "usb-0:" + port
 		case "scsi":
+			if d != device {
+				continue // its host, above the ports of a transport
+			}
 			if element = scsiPath(d); element == "" {
 				return nil
 			}
