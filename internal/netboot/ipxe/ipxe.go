@@ -48,8 +48,9 @@ func Boot(l Linux) []byte {
 	}
 	// imgfree: every image that is still loaded would become part of the initramfs.
 	// initrd=: under UEFI, older kernels, and any under an older iPXE, find it only by name.
+	// kernel.img: under UEFI the name leads the command line, and Linux hands a word with no dot to init.
 	return fmt.Appendf(nil, start+`imgfree
-kernel %[1]s --name kernel %[2]s %[4]s || goto failed
+kernel %[1]s --name kernel.img %[2]s %[4]s || goto failed
 initrd %[1]s --name initrd %[3]s || goto failed
 boot ||
 :failed

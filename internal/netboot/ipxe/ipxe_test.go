@@ -25,7 +25,7 @@ goto attempt
 set slipway-tries:int8 0
 :attempt
 imgfree
-kernel --timeout 30000 --name kernel vmlinuz initrd=initrd quiet x=%s || goto failed
+kernel --timeout 30000 --name kernel.img vmlinuz initrd=initrd quiet x=%s || goto failed
 initrd --timeout 30000 --name initrd http://192.0.2.1/a%20b || goto failed
 boot ||
 ` + again + "echo Slipway could not load or start the kernel, for the reason above. Going on to the next boot device.\n" + exit},
