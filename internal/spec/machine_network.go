@@ -9,7 +9,8 @@ import (
 // MachineNetwork is the network that Slipway gives a machine that it installs. The machine's
 // address goes on the interface with its mac, or on the bond or VLAN that is given here.
 type MachineNetwork struct {
-	// The default route's gateway.
+	// The default route's gateway, on any of the machine's subnets. The installer can use only one on
+	// that of the machine's address.
 	Gateway netip.Addr `json:"gateway,omitzero"`
 	// DNS servers. A list replaces an inherited one, as do the others here.
 	Nameservers []netip.Addr `json:"nameservers,omitempty"`

@@ -91,9 +91,10 @@ type Install struct {
 	NTP []string `json:"ntp,omitempty"`
 	// PEM files with authorities for the system to trust. Lists add up.
 	CACertificates []Path `json:"caCertificates,omitempty"`
-	// The proxy of the system's package manager and logins.
+	// The proxy of apt, dnf and logins. Every user of the machine can read a password in it.
 	Proxy Proxy `json:"proxy,omitzero"`
-	// Your own cloud-init user data, such as a #cloud-config or a script.
+	// Your own cloud-init user data, such as a #cloud-config or a script. Its users, bootcmd and time
+	// servers add to Slipway's. Leave out ssh_keys, as the installer makes the host key.
 	UserData Secret `json:"userData,omitzero"`
 	// Where cloud-init gets userData: nocloud from the disk, ec2 from the boot service. Default: nocloud.
 	Datasource Datasource `json:"datasource,omitempty"`

@@ -48,8 +48,8 @@ type bondParameters struct {
 	Mode       spec.BondMode `yaml:"mode"`
 	LACPRate   string        `yaml:"lacp-rate,omitempty"`
 	HashPolicy string        `yaml:"transmit-hash-policy,omitempty"`
-	// Monitor is in milliseconds. Without it, a bond never notices a dead link.
-	Monitor int `yaml:"mii-monitor-interval"`
+	// Monitor is in milliseconds, as text for cloud-init's schema. Without it, a bond never notices a dead link.
+	Monitor string `yaml:"mii-monitor-interval"`
 }
 
 type route struct {
@@ -132,7 +132,7 @@ func (n network) addCarrier(l spec.Interface, mtu uint16) string {
 	if len(l.Bond.Members) == 0 {
 		return addPort(l.MAC)
 	}
-	bond := &device{MAC: l.MAC.String(), MTU: mtu, Bond: bondParameters{l.Bond.Mode, l.Bond.LACPRate, l.Bond.HashPolicy, 100}}
+	bond := &device{MAC: l.MAC.String(), MTU: mtu, Bond: bondParameters{l.Bond.Mode, l.Bond.LACPRate, l.Bond.HashPolicy, "100"}}
 	for _, member := range l.Bond.Members {
 		bond.Members = append(bond.Members, addPort(member))
 	}
