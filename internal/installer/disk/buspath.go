@@ -44,7 +44,7 @@ func busPaths(block, device sysDir) []string {
 		path = strings.TrimSuffix(element+"-"+path, "-")
 	}
 	switch {
-	case !rooted:
+	case !rooted, strings.HasPrefix(block.name(), "mmcblk") && strings.HasPrefix(path, "pci-"):
 		return nil
 	case oldSuffix != "":
 		return []string{path, strings.TrimSuffix(path, oldSuffix)}

@@ -167,7 +167,7 @@ func read(r io.ReaderAt, off, size int64) ([]byte, error) {
 	if off < 0 {
 		return buf, nil
 	}
-	if _, err := r.ReadAt(buf, off); err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a disk that has shrunk
+	if _, err := r.ReadAt(buf, off); err != nil && err != io.EOF { // a wrapped EOF is a disk that has shrunk
 		return nil, err
 	}
 	return buf, nil

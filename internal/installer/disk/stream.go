@@ -49,7 +49,7 @@ func (v *verifier) Read(p []byte) (int, error) {
 	switch {
 	case v.size > v.want.Size:
 		err = fmt.Errorf("the download is longer than its %d bytes", v.want.Size)
-	case err != io.EOF:
+	case !errors.Is(err, io.EOF):
 	case v.size < v.want.Size:
 		err = fmt.Errorf("the download ended after %d of %d bytes", v.size, v.want.Size)
 	default:
