@@ -16,9 +16,62 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/spec/**", "**/internal/plan/**", "**/internal/op/**", "**/internal/pki/**", "**/internal/remote/**", "**/internal/artifact/**", "!$test", "!**/gen/**"]
+          files: ["**/internal/spec/**", "**/internal/plan/**", "**/internal/op/**", "**/internal/pki/**", "**/internal/remote/**", "**/internal/artifact/**", "**/internal/mac/**", "**/internal/installer/wire/**", "**/internal/metal/socket/**", "!$test", "!**/gen/**", "!**/artifact/image/**"]
           deny:
             - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/mac
+        image:
+          list-mode: lax
+          files: ["**/internal/artifact/image/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/artifact
+        protocols:
+          list-mode: lax
+          files: ["**/internal/netboot/**", "**/internal/bmc/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/netboot
+            - slipway.dev/slipway/internal/bmc
+            - slipway.dev/slipway/internal/mac
+        installer:
+          list-mode: lax
+          files: ["**/internal/installer/**", "!$test", "!**/installer/build/**"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+            - pkg: k8s.io
+              desc: the installer is part of slipway-node
+          allow:
+            - slipway.dev/slipway/internal/installer
+            - slipway.dev/slipway/internal/mac
+        build:
+          list-mode: lax
+          files: ["**/internal/installer/build/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/installer/build
+            - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/netboot/iso
+        metal:
+          list-mode: lax
+          files: ["**/internal/metal/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/metal
+            - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/bmc
+            - slipway.dev/slipway/internal/installer/build
+            - slipway.dev/slipway/internal/installer/wire
+            - slipway.dev/slipway/internal/mac
+            - slipway.dev/slipway/internal/netboot
+            - slipway.dev/slipway/internal/pki
+            - slipway.dev/slipway/internal/plan
+            - slipway.dev/slipway/internal/spec
         node:
           list-mode: lax
           files: ["**/internal/node/**", "!$test"]
@@ -28,6 +81,7 @@ linters:
               desc: slipway-node is sent to every machine, and must stay small
           allow:
             - slipway.dev/slipway/internal/node
+            - slipway.dev/slipway/internal/metal/socket
             - slipway.dev/slipway/internal/op
             - slipway.dev/slipway/internal/pki
         ui:
@@ -80,6 +134,11 @@ linters:
           allow:
             - slipway.dev/slipway/internal/ui
             - slipway.dev/slipway/internal/preflight
+            - slipway.dev/slipway/internal/metal
+            - slipway.dev/slipway/internal/bmc
+            - slipway.dev/slipway/internal/installer/wire
+            - slipway.dev/slipway/internal/netboot/listen
+            - slipway.dev/slipway/internal/mac
             - slipway.dev/slipway/internal/distro
             - slipway.dev/slipway/internal/survey
             - slipway.dev/slipway/internal/artifact

@@ -50,14 +50,17 @@ lint:
 	for module in $(MODULES); do (cd $$module && golangci-lint run && go vet -tags e2e ./...) || exit; done
 	GOOS=darwin GOARCH=arm64 go vet ./...
 
-e2e: lab e2e-lab
+e2e: e2e-lab
+	go test -tags e2e -count=1 ./internal/installer/job
 	go test -tags e2e -count=1 -timeout 30m -v -short ./e2e
 
-e2e-full: lab e2e-lab
-	scripts/lab-deps --guest
-	go test -tags e2e -count=1 -timeout 120m -v ./e2e
+e2e-full: e2e-lab
+	go test -tags e2e -count=1 -p 1 ./internal/installer/job ./internal/installer/build
+	go test -tags e2e -count=1 -timeout 180m -v ./e2e
 
 e2e-lab: lab
+	scripts/lab-deps --metal
+	bin/slipway-lab prepare --metal
 	cd lab && go test -tags e2e -count=1 -timeout 15m -v ./cmd/slipway-lab
 
 bench: lab

@@ -10,6 +10,7 @@ import (
 	"slipway.dev/slipway/internal/metal"
 	"slipway.dev/slipway/internal/metal/control"
 	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/ui"
 )
@@ -69,7 +70,7 @@ func Power(ctx context.Context, e Env, action string, given []string) error {
 	return e.writePower(results)
 }
 
-func hasBMC(m *survey.Machine) bool { return m.BMC.URL != "" && m.BMC.URL != "none" }
+func hasBMC(m *survey.Machine) bool { return m.BMC.URL != "" && m.BMC.URL != spec.NoBMC }
 
 func switchPower(ctx context.Context, boot *bootService, m *survey.Machine, verbs []control.Verb) (bmc.Power, error) {
 	state, pin := boot.look(ctx, m.Machine)

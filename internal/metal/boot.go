@@ -9,6 +9,7 @@ import (
 
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/metal/seed"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 )
@@ -26,17 +27,14 @@ type firstBoot struct {
 func (p *planner) bootDisk(m *Machine, b firstBoot) {
 	q := p.request(m, control.Boot)
 	q.Start, q.Keys = b.start, slices.Concat(m.Login.Keys, m.Install.AuthorizedKeys)
-	s := plan.Step{ID: stepID(m, "boot"), Machine: m.Name, Title: "Boot the installed system", Why: b.why, Needs: []plan.ID{b.needs}}
+	s := plan.Step{ID: stepID(m, "boot"), Machine: m.Name, Title: "boot the installed system", Why: b.why, Needs: []plan.ID{b.needs}}
 	if b.start {
 		s.Changes = []string{"switch it on"}
 	}
 	if b.stamp != nil && (m.Install.Datasource == spec.EC2 || m.Install.Workflow != "") {
-		userData, err := p.Reveal(m.Install.UserData)
-		if err != nil {
-			p.find(plan.Error, m, "install", "install.userData: "+err.Error(), "")
-		}
-		if q.UserData = userData; len(userData) == 0 {
-			q.UserData = []byte("#cloud-config\n{}\n")
+		var err error
+		if q.UserData, err = seed.UserData(p.seedInput(m)); err != nil {
+			p.find(plan.Error, m, "install", err.Error(), "")
 		}
 	}
 	s.Run = func(ctx context.Context, r plan.Reporter) error {

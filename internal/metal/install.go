@@ -63,7 +63,8 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 		p.find(plan.Error, m, "disk", fmt.Sprintf("%s can't be used: %s", DescribeDisk(disk), disk.Problem), "")
 		return
 	case disk.Blank:
-	case m.owns(p.Cluster, disk.Stamp) && disk.Stamp.Finished.IsZero():
+	case m.owns(p.Cluster, disk.Stamp) && disk.Stamp.Finished.IsZero() && disk.Stamp.Image != "":
+		// With no image, it was a workflow on partitions that may still hold the user's data.
 		why = "an install on the disk was cut off"
 	case m.Named:
 		why, impact = "you named it, and the disk holds "+p.contents(m, disk), plan.Destroys
@@ -74,7 +75,7 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 
 	var stamp *wire.Stamp
 	written := p.Add(plan.Step{
-		ID: stepID(m, "install"), Machine: m.Name, Title: "Install the system", Why: why, Impact: impact,
+		ID: stepID(m, "install"), Machine: m.Name, Title: "install the system", Why: why, Impact: impact,
 		Changes: append([]string{"write to " + DescribeDisk(disk)}, r.changes...),
 		Run: func(ctx context.Context, report plan.Reporter) error {
 			outcome, err := p.runJob(ctx, m, r, report)
@@ -137,7 +138,7 @@ func (p *planner) runJob(ctx context.Context, m *Machine, r recipe, report plan.
 				Fix: "Pick another disk or a smaller image.",
 			}
 		}
-		if action.Image = &got.Blob; job.Stamp.Image == "" {
+		if action.Image = &got.Blob; d.action == 0 && action.Partition == 0 {
 			job.Stamp.Image = got.Checksum
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/metal/seed"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 )
@@ -41,7 +42,7 @@ func CheckWorkflows(c *spec.Cluster) []plan.Finding {
 func Render(c *spec.Cluster, write func(name string, content []byte) error) error {
 	p := offline(c)
 	for _, m := range p.Machines {
-		files, err := p.seed(m)
+		files, err := seed.Files(p.seedInput(m))
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
 		warnings: w.Warnings,
 		digest:   control.Digest(control.Settings(p.Cluster, m.Machine), m.Login, m.SSH.Port, m.Install, text),
 	}
-	if r.job.Seed, err = p.seed(m); err != nil {
+	if r.job.Seed, err = seed.Files(p.seedInput(m)); err != nil {
 		return r, err
 	}
 	if m.Hardware != nil {
@@ -60,7 +60,8 @@ func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
 			continue
 		}
 		d := download{name: path.Base(a.Source.String()), action: i, request: p.request(m, control.Fetch)}
-		d.key = control.Digest(a.Source.URL, a.Source.SHA256, a.Source.SHA512, a.Source.Arch, a.Archive != nil)
+		d.key = control.Digest(a.Source.URL, a.Source.SHA256, a.Source.SHA512, a.Source.Arch, a.Archive != nil, a.Partition == 0)
+		d.request.WholeDisk = a.Partition == 0
 		// The service has the machine's own image in its own file, perhaps under another path.
 		if d.request.Archive = a.Archive != nil; a.Source.URL != string(m.Image.For(m.Arch).URL) {
 			d.request.Source = a.Source
@@ -89,7 +90,7 @@ func (p *planner) workflow(m *Machine, disk wire.Disk) (text []byte, w *workflow
 		}
 		address, static := m.Address.Prefix()
 		if ip, _ := m.Address.IP(); !static {
-			address = netip.PrefixFrom(ip, ip.BitLen())
+			address = netip.PrefixFrom(ip, -1) // a template that needs the netmask then fails
 		}
 		if w, err = workflow.Render(file, text, workflow.Machine{
 			Name: m.Name, Arch: string(m.Arch), MAC: m.MAC, Address: address, Gateway: m.Network.Gateway, Nameservers: m.Network.Nameservers,
@@ -105,10 +106,14 @@ func (p *planner) workflow(m *Machine, disk wire.Disk) (text []byte, w *workflow
 	return text, w, nil
 }
 
-func (p *planner) seed(m *Machine) ([]wire.File, error) {
-	boot := p.Cluster.Boot
-	return seed.Files(seed.Input{
-		Cluster: p.Cluster.Name, Machine: m.Machine, User: m.Login.User, Keys: m.Login.Keys, InstanceID: service.InstanceID(p.Cluster, m.Machine),
-		MetadataURL: "http://" + netip.AddrPortFrom(boot.Address, boot.Ports.Metadata).String(), Reveal: p.Reveal,
-	})
+func (p *planner) seedInput(m *Machine) seed.Input {
+	c := p.Cluster
+	direct := []string{c.Endpoint.Address.String(), c.Boot.Address.String(), ".svc", "." + c.Network.Domain}
+	for _, inside := range slices.Concat(c.Network.Pods, c.Network.Services) {
+		direct = append(direct, inside.String())
+	}
+	return seed.Input{
+		Cluster: c.Name, Machine: m.Machine, User: m.Login.User, Keys: m.Login.Keys, InstanceID: service.InstanceID(c, m.Machine),
+		MetadataURL: "http://" + netip.AddrPortFrom(c.Boot.Address, c.Boot.Ports.Metadata).String(), NoProxy: direct, Reveal: p.Reveal,
+	}
 }

@@ -67,7 +67,7 @@ func (p *planner) listen() plan.ID {
 		where = "it runs on " + boot.Host
 	}
 	return p.once(plan.Step{
-		ID: "boot/listen", Title: "Start the boot service", Why: "machines get the installer and their image from it",
+		ID: "boot/listen", Title: "start the boot service", Why: "machines get the installer and their image from it",
 		Changes: []string{fmt.Sprintf("answer the machines of the file at %s; %s", boot.Address, where)},
 	}, control.Request{Do: control.Listen})
 }
@@ -87,11 +87,11 @@ func (p *planner) prepare(m *Machine) []plan.ID {
 			fmt.Sprintf("Write one from: slipway installer iso %s --out FILE", m.Name))
 	}
 	ids := []plan.ID{p.once(plan.Step{
-		ID: plan.ID("boot/installer-" + m.Arch), Title: fmt.Sprintf("Get the installer for %s", m.Arch), Why: "it is built unless the cache has it",
+		ID: plan.ID("boot/installer-" + m.Arch), Title: fmt.Sprintf("get the installer for %s", m.Arch), Why: "it is built unless the cache has it",
 	}, control.Request{Do: control.Installer, Arch: m.Arch})}
 	for _, d := range r.downloads {
 		ids = append(ids, p.once(plan.Step{
-			ID: plan.ID("boot/fetch-" + d.key), Title: "Get " + d.name, Why: "it is verified and cached once, for all machines",
+			ID: plan.ID("boot/fetch-" + d.key), Title: "get " + d.name, Why: "it is verified and cached once, for all machines",
 		}, d.request))
 	}
 	return ids
@@ -99,7 +99,7 @@ func (p *planner) prepare(m *Machine) []plan.ID {
 
 func (p *planner) inspect(m *Machine, v verdict, ready []plan.ID) {
 	q := p.request(m, control.Inspect)
-	s := plan.Step{ID: stepID(m, "inspect"), Machine: m.Name, Title: "Boot the installer", Why: v.why, Needs: ready}
+	s := plan.Step{ID: stepID(m, "inspect"), Machine: m.Name, Title: "boot the installer", Why: v.why, Needs: ready}
 	if v.move == restart {
 		q.Restart, q.Gently = true, m.Access != Silent
 		s.Impact, s.Changes = plan.Disrupts, []string{"switch it off, unless its installer answers"}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -84,7 +83,7 @@ func (d *Dialer) Dial(ctx context.Context, t Target) (*Conn, error) {
 	last := len(route) - 1
 	for _, hop := range route[:last] {
 		if via, err = d.jumpHost(ctx, hop, via); err != nil {
-			return nil, fmt.Errorf("jump host %s: %w", hop.Host, err)
+			return nil, &JumpError{hop.Host, err}
 		}
 	}
 	return d.connect(ctx, route[last], via)

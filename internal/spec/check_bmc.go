@@ -75,6 +75,9 @@ func checkBMC(r *report, at field, b *BMC, shared bool) {
 	if hasControl(b.Username) {
 		r.reject(at.dot("username"), "can't hold a line break or other control character")
 	}
+	if b.CipherSuite != 0 && b.CipherSuite != 3 && b.CipherSuite != 17 {
+		r.reject(at.dot("cipherSuite"), "must be 17 or 3; the others are weak or untried")
+	}
 	if b.Fingerprint != "" {
 		digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(b.Fingerprint)), "sha256:")
 		b.Fingerprint = strings.NewReplacer(":", "", " ", "").Replace(digits)

@@ -123,6 +123,7 @@ var metalMistakes = []struct{ body, want string }{
 	{server("bmc: {fingerprint: abcd}"), "64 hex digits"},
 	{"bmc: {ca: a, insecureSkipVerify: true}", "can't stand beside ca"},
 	{"bmc: {cipherSuite: 0}", "from 1 to 17"},
+	{"bmc: {cipherSuite: 8}", "17 or 3"},
 
 	{server("network: {gateway: 198.51.100.1}"), "is on no subnet of a"},
 	{server("network: {gateway: 192.0.2.11}"), "of a itself"},

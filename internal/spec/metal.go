@@ -73,7 +73,7 @@ type BMC struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Accept any certificate.
 	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
-	// IPMI's cipher suite. Default: 17, and then 3.
+	// IPMI's cipher suite, 17 or 3. Default: 17, and then 3.
 	CipherSuite uint8 `json:"cipherSuite,omitempty" jsonschema:"minimum=1,maximum=17"`
 }
 

@@ -19,13 +19,21 @@ import (
 	"slipway.dev/slipway/internal/netboot/iso"
 )
 
-// TestARealKernel needs Debian's amd64 kernel and ipxe packages in SLIPWAY_TEST_DEBS.
-func TestARealKernel(t *testing.T) {
-	debs := os.Getenv("SLIPWAY_TEST_DEBS")
-	if debs == "" {
-		absent(t, "SLIPWAY_TEST_DEBS names no folder of packages")
+// labPackages are Debian's kernel and iPXE, as the lab keeps them.
+func labPackages(t *testing.T) []string {
+	cache := os.Getenv("SLIPWAY_LAB_CACHE")
+	if cache == "" {
+		cache = filepath.Join(must(os.UserCacheDir()), "slipway-lab")
 	}
-	in := Inputs{Arch: "amd64", Node: filepath.Join(t.TempDir(), "init"), Packages: must(filepath.Glob(debs + "/*.deb"))}
+	archives := must(filepath.Glob(cache + "/debian-archive-*/done"))
+	if len(archives) == 0 {
+		absent(t, "the lab has no kernel; run slipway-lab prepare --metal")
+	}
+	return must(filepath.Glob(archives[0] + "/mirror/*/debian/pool/main/*/*/*.deb"))
+}
+
+func TestARealKernel(t *testing.T) {
+	in := Inputs{Arch: "amd64", Node: filepath.Join(t.TempDir(), "init"), Packages: labPackages(t)}
 	compile := exec.Command("go", "build", "-o", in.Node, "./testdata/init")
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
 	output(t, compile)

@@ -13,7 +13,8 @@ type Stamp struct {
 	Version int    `json:"version"`
 	Cluster string `json:"cluster"`
 	Machine string `json:"machine"`
-	// Image is the checksum of the image as the user gave it, as in "sha256:...".
+	// Image is the checksum of the image as the user gave it, as in "sha256:...". It is empty if
+	// the install did not start by writing the whole disk.
 	Image  string `json:"image"`
 	Intent string `json:"intent"`
 	// Finished is zero while the disk holds only part of an install.

@@ -70,9 +70,11 @@ type Request struct {
 	Pin string `json:"pin,omitempty"`
 
 	Arch spec.Arch `json:"arch,omitempty"`
-	// Source is nil for the machine's own image. With Archive, it is sent as it is.
-	Source  *artifact.Source `json:"source,omitempty"`
-	Archive bool             `json:"archive,omitempty"`
+	// Source is nil for the machine's own image. With Archive, it is sent as it is; with
+	// WholeDisk, it must have a partition table.
+	Source    *artifact.Source `json:"source,omitempty"`
+	Archive   bool             `json:"archive,omitempty"`
+	WholeDisk bool             `json:"wholeDisk,omitempty"`
 	// Restart lets Inspect switch off a running machine. With Gently, its system is asked first.
 	Restart bool      `json:"restart,omitempty"`
 	Gently  bool      `json:"gently,omitempty"`

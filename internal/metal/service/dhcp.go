@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -55,7 +56,7 @@ func (s *Service) answerDHCP(c dhcp.Client) dhcp.Answer {
 func lease(m spec.Machine) *dhcp.Lease {
 	address, _ := m.Address.Prefix()
 	return &dhcp.Lease{
-		Address: address, Gateway: m.Network.Gateway, Hostname: m.Name, Search: m.Network.Search, Time: leaseTime,
+		Address: address, Gateway: m.BootGateway(), Hostname: m.Name, Search: m.Network.Search, Time: leaseTime,
 		Nameservers: slices.DeleteFunc(slices.Clone(m.Network.Nameservers), netip.Addr.Is6),
 	}
 }
@@ -66,6 +67,8 @@ func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
 	switch have := s.installers[m.Arch]; {
 	case c.Arch == "":
 		return "", &plan.Failure{Err: fmt.Errorf("its firmware is of a kind that Slipway can't boot (DHCP architecture %d)", c.ArchCode), Fix: "Slipway boots 64-bit x86 and Arm machines."}
+	case c.Firmware == dhcp.RaspberryPi:
+		return "", &plan.Failure{Err: errors.New("it is a Raspberry Pi, whose own loader can't start iPXE"), Fix: "Give it UEFI firmware, or install it by hand and set provision: ssh."}
 	case c.Arch != string(m.Arch):
 		return "", &plan.Failure{Err: fmt.Errorf("it is an %s machine, and the file says %s", c.Arch, m.Arch), Fix: fmt.Sprintf("Set arch: %s, and give it an image for that.", c.Arch)}
 	case have != nil:

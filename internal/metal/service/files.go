@@ -110,7 +110,7 @@ func (s *Service) kernelArgs(m *machine) []string {
 	ports, n := s.Cluster.Boot.Ports, m.Network
 	p := wire.Params{Service: s.at(ports.HTTPS), CA: s.authority.pin, Syslog: s.at(ports.Syslog), MAC: m.MAC, MTU: int(n.MTU), VLAN: int(n.VLAN)}
 	if address, static := m.Address.Prefix(); static {
-		p.Address, p.Gateway, p.Nameservers = address, n.Gateway, n.Nameservers
+		p.Address, p.Gateway, p.Nameservers = address, m.BootGateway(), n.Nameservers
 	}
 	if len(n.Bond.Members) > 0 {
 		p.Bond, p.BondMode, p.LACPRate, p.HashPolicy = n.Bond.Members, string(n.Bond.Mode), n.Bond.LACPRate, n.Bond.HashPolicy

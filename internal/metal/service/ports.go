@@ -21,13 +21,6 @@ import (
 	"slipway.dev/slipway/internal/spec"
 )
 
-// The ports that firmware can't be told.
-const (
-	dhcpPort       = 67
-	tftpPort       = 69
-	bootServerPort = 4011
-)
-
 // openPorts opens those that the file's machines need, and names all that it can't open at once.
 func (s *Service) openPorts() error {
 	boot := s.Cluster.Boot
@@ -47,13 +40,13 @@ func (s *Service) openPorts() error {
 	}
 	dhcpServer := &dhcp.Server{Address: boot.Address, Answer: s.answerDHCP}
 	if s.Discovery != nil || s.anyMachine(func(m spec.Machine) bool { return m.Boot.Mode != spec.BootISO }) {
-		conn, err := listen.DHCP("DHCP", iface, dhcpPort)
+		conn, err := listen.DHCP("DHCP", iface, dhcp.ServerPort)
 		errs = append(errs, s.serveUDP(conn, err, dhcpServer.Serve))
-		conn, err = listen.UDP("TFTP", s.at(tftpPort))
+		conn, err = listen.UDP("TFTP", s.at(tftp.Port))
 		errs = append(errs, s.serveUDP(conn, err, (&tftp.Server{Open: s.openTFTP, Done: s.sentTFTP}).Serve))
 	}
 	if s.Discovery != nil && s.Discovery.proxy() || s.anyMachine(func(m spec.Machine) bool { return m.Boot.Mode == spec.BootProxy }) {
-		conn, err := listen.DHCP("proxyDHCP", iface, bootServerPort)
+		conn, err := listen.DHCP("proxyDHCP", iface, dhcp.BootServerPort)
 		errs = append(errs, s.serveUDP(conn, err, dhcpServer.ServeBootServer))
 	}
 

@@ -90,6 +90,9 @@ func (s *Service) fetch(ctx context.Context, m *machine, q control.Request, r co
 	} else {
 		var p image.Prepared
 		p, err = image.Prepare(ctx, s.Cache, source, r)
+		if q.WholeDisk && p.FileSystem != "" {
+			return reply, fmt.Errorf("%s is a bare %s file system, which no firmware can boot; give the image of a whole disk", source, p.FileSystem)
+		}
 		path, reply.Blob, reply.Checksum = p.Path, wire.Blob{SHA256: p.SHA256, Size: p.Size, RawSize: p.RawSize}, p.Checksum
 	}
 	if err == nil {

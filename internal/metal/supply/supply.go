@@ -93,7 +93,7 @@ func (s Supply) ISO(ctx context.Context, have *build.Installer, r control.Report
 		return path, nil
 	}
 	if s.Choice.ISO.URL == "" {
-		return "", fmt.Errorf("the installer in %s has no ISO, which needs a recent iPXE; set boot.installer.source: debian", have.Dir)
+		return "", fmt.Errorf("the installer in %s has no ISO, as its kernel can't start from one; set boot.installer.source: debian", have.Dir)
 	}
 	return s.download(ctx, s.Choice.ISO, spec.Arch(have.Arch), r)
 }
