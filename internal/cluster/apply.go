@@ -35,6 +35,7 @@ func Apply(ctx context.Context, e Env) error {
 	if err != nil {
 		return err
 	}
+	y.noteRunning(ctx)
 	if y.hasWork() {
 		// A machine that is off can't be surveyed, so bare metal takes two plans before that of Kubernetes.
 		if err := y.provision(ctx, wake); err != nil {

@@ -68,6 +68,7 @@ func Discover(ctx context.Context, e Env, o DiscoverOptions) error {
 	e.Terminal.Note("Waiting for machines that are not in %s. Switch them on now, and let them netboot; no disk is written. Ctrl-C ends this.", e.File)
 
 	found, err := e.collect(ctx, s, o, arrivals)
+	e.seeOff(s)
 	if e.JSON {
 		err = errors.Join(err, e.writeJSON(struct {
 			Machines []discovered `json:"machines"`
@@ -101,6 +102,20 @@ func (e Env) collect(ctx context.Context, s *service.Service, o DiscoverOptions,
 		}
 	}
 	return found, nil
+}
+
+// seeOff waits a while for the machines that are loading the installer, as only the service can send them away.
+func (e Env) seeOff(s *service.Service) {
+	left := s.EndDiscovery()
+	if len(left) > 0 {
+		e.Terminal.Note("Waiting to send away %v, still on the way into the installer.", left)
+	}
+	for limit := time.Now().Add(3 * time.Minute); len(left) > 0 && time.Now().Before(limit) && s.Stopped().Err() == nil; left = s.EndDiscovery() {
+		time.Sleep(200 * time.Millisecond)
+	}
+	if len(left) > 0 {
+		e.Terminal.Note("%v may be left in the installer, and need a restart.", left)
+	}
 }
 
 // lendable expands a range on the boot service's own subnet, without the addresses that the file uses.

@@ -42,17 +42,19 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 		warnings = append(warnings, plan.Finding{Severity: plan.Warning, Machine: machine, Check: "install", Message: warning})
 	}
 	install := metal.Install(y.input(), warn)
-	if again, err := y.askToErase(install); err != nil {
-		return err
-	} else if again {
+	if y.askToErase(install) {
 		install = metal.Install(y.input(), warn)
 	}
 	if len(install.Steps)+len(install.Findings) == 0 {
 		return failed
 	}
 	// All that this plan destroys, the user has named.
-	if err := y.show(install); err != nil {
-		return err
+	if blocked := y.show(install); blocked != nil {
+		if release := metal.Release(y.input()); len(release.Steps) > 0 && y.show(release) == nil {
+			_ = y.run(ctx, release) // it reports its own failures, and the run has failed anyway
+			return errors.New("no disk was written")
+		}
+		return blocked
 	}
 	if err := errors.Join(failed, y.run(ctx, install)); err != nil {
 		ui.WriteFindings(y.Progress, warnings)
@@ -64,22 +66,23 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 }
 
 // askToErase lets the user name the machines whose disks hold data, unless something else stops the plan anyway.
-func (y *yard) askToErase(p *plan.Plan) (named bool, err error) {
+func (y *yard) askToErase(p *plan.Plan) (named bool) {
 	other := func(f plan.Finding) bool { return f.Severity == plan.Error && f.Check != metal.Unnamed }
 	if y.Yes || !y.Terminal.Interactive() || slices.ContainsFunc(p.Findings, other) {
-		return false, nil
+		return false
 	}
 	for _, f := range p.Findings {
 		if f.Check != metal.Unnamed {
 			continue
 		}
-		yes, err := y.Terminal.Confirm(fmt.Sprintf("%s: %s\nErase that disk of %[1]s? This can't be undone.", f.Machine, f.Message))
+		// Any answer but yes, or none, leaves the finding to speak.
+		yes, _ := y.Terminal.Confirm(fmt.Sprintf("%s: %s\nErase that disk of %[1]s? This can't be undone.", f.Machine, f.Message))
 		if !yes {
-			return named, err
+			return named
 		}
 		named, y.machines[f.Machine].Named, y.erase[f.Machine] = true, true, true
 	}
-	return named, nil
+	return named
 }
 
 // Trust implements [metal.SSH].
@@ -89,6 +92,18 @@ func (y *yard) Trust(ctx context.Context, m spec.Machine, key string) error {
 		return err
 	}
 	return y.dialer.SaveKeys()
+}
+
+// noKey is a fingerprint that no key has, so that a connection ends before any login or question.
+const noKey = "SHA256:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+
+// Answers implements [metal.SSH].
+func (y *yard) Answers(ctx context.Context, m spec.Machine) bool {
+	target := y.target(m)
+	target.HostKey = noKey
+	_, err := y.dialer.Dial(ctx, target)
+	key, shown := errors.AsType[*remote.HostKeyError](err)
+	return shown && !key.Jump
 }
 
 // Ready implements [metal.SSH].

@@ -11,6 +11,8 @@ import (
 
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal"
+	"slipway.dev/slipway/internal/metal/control"
+	"slipway.dev/slipway/internal/metal/service"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
@@ -57,7 +59,7 @@ func (y *yard) surveyed() []*survey.Machine {
 // examine sums up the survey of the machines that Slipway installs, and reads their stamps.
 func (y *yard) examine(ctx context.Context) {
 	y.machines = map[string]*metal.Machine{}
-	surveyed, unknown := y.surveyed(), y.survey.API == nil && y.survey.Established()
+	surveyed, unlisted := y.surveyed(), y.standingOfUnlisted()
 	for _, m := range surveyed {
 		y.machines[m.Name] = &metal.Machine{Machine: m.Machine, Named: y.erase[m.Name]}
 	}
@@ -66,12 +68,46 @@ func (y *yard) examine(ctx context.Context) {
 		if m.Err == nil {
 			own.Stamp, m.Err = readStamp(ctx, m.Link)
 		}
-		if own.Access = accessOf(m.Err); own.Access == metal.Entered {
-			own.Member, own.Sure = !m.Fresh() || m.Facts.Founding != nil, true
-		} else {
-			own.Member, own.Sure = unknown || y.survey.Node(m.Name) != nil, !unknown
+		switch own.Access = accessOf(m.Err); {
+		case m.Err == nil && m.Fresh() && m.Facts.Founding == nil:
+			own.Standing = metal.Outsider
+		case m.Err == nil, y.survey.Node(m.Name) != nil:
+			own.Standing = metal.Member
+		default:
+			own.Standing = unlisted
 		}
 	})
+}
+
+// standingOfUnlisted is that of a machine that doesn't answer, and for which no Node was seen.
+func (y *yard) standingOfUnlisted() metal.Standing {
+	switch {
+	case y.survey.API != nil:
+		return metal.Outsider
+	case y.survey.Established():
+		return metal.Likely
+	case slices.ContainsFunc(y.survey.Machines, func(m *survey.Machine) bool { return m.IsControlPlane() && (m.Err != nil || !m.Fresh()) }):
+		return metal.Unknown
+	}
+	return metal.Outsider
+}
+
+// noteRunning brings up to date the records of machines whose first boot no run saw to its end. It
+// is only a note, so a service that is away stops nothing.
+func (y *yard) noteRunning(ctx context.Context) {
+	options, err := y.serviceOptions(y.cluster)
+	if err != nil {
+		return
+	}
+	for _, m := range y.machines {
+		if !m.RunsItsInstall(y.cluster) {
+			continue
+		}
+		// A slipway serve has records of its own, and is asked only about a machine that is yet to join.
+		if rec, _ := service.ReadRecord(options.Dir, m.Machine); rec.Stage != control.Running && (rec.Stage != "" || m.Standing == metal.Outsider) {
+			_, _ = y.boot.Do(ctx, metal.Request(y.cluster, m.Machine, "", control.Up), plan.Reporter{})
+		}
+	}
 }
 
 func accessOf(err error) metal.Access {
@@ -164,7 +200,7 @@ func (y *yard) input() metal.Input {
 func (y *yard) replaced() map[string]bool {
 	replaced := maps.Clone(y.replace)
 	for name, m := range y.machines {
-		if m.Named && !m.Member && m.Stamp != nil && m.Stamp.Cluster == y.cluster.Name && m.Stamp.Machine == name {
+		if m.Named && m.Standing == metal.Outsider && m.RunsItsInstall(y.cluster) {
 			replaced[name] = true
 		}
 	}

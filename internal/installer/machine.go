@@ -18,6 +18,8 @@ import (
 	"slipway.dev/slipway/internal/installer/wire"
 )
 
+const efiVariables = "/sys/firmware/efi/efivars"
+
 // machine is the session's view of the real thing.
 type machine struct {
 	loader  *modules.Loader
@@ -36,14 +38,13 @@ func (m machine) Install(ctx context.Context, j wire.Job, open session.Opener, r
 	env := job.Env{Open: open, Report: report, Sys: "/sys", Dev: "/dev"}
 	if hardware.UEFI("/sys") {
 		// Mounted before the job, for its commands too. It fails only the boot entry.
-		const dir = "/sys/firmware/efi/efivars"
 		_ = m.loader.Load("efivarfs") // the mount tells
-		mounted := mount("efivarfs", dir, unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
+		mounted := mount("efivarfs", efiVariables, unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
 		env.BootEntry = func(esp job.ESP) error {
 			if mounted != nil {
 				return mounted
 			}
-			return firmware.Variables(dir).BootEntry(esp)
+			return firmware.Variables(efiVariables).BootEntry(esp)
 		}
 	}
 	return job.Run(ctx, j, env)
@@ -67,6 +68,9 @@ func (machine) Leave(j wire.Job) error {
 	}
 	if err := job.LoadKexec(j, job.Env{Report: consoleReporter{}, Sys: "/sys", Dev: "/dev"}); err != nil {
 		return fmt.Errorf("load the installed kernel: %w", err)
+	}
+	if err := firmware.Variables(efiVariables).ForgetNext(); err != nil {
+		consoleReporter{}.Log(err.Error())
 	}
 	return kexec.request()
 }

@@ -3,6 +3,7 @@ package metal
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"slipway.dev/slipway/internal/bmc"
 	"slipway.dev/slipway/internal/installer/wire"
@@ -40,6 +41,14 @@ func (m *Machine) owns(c *spec.Cluster, s *wire.Stamp) bool {
 	return s != nil && s.Cluster == c.Name && s.Machine == m.Name
 }
 
+// RunsItsInstall reports whether SSH found the system that Slipway put on this machine.
+func (m *Machine) RunsItsInstall(c *spec.Cluster) bool {
+	return m.Access == Entered && m.owns(c, m.Stamp)
+}
+
+// inCluster errs on the side of yes, where there is a cluster.
+func (m *Machine) inCluster() bool { return m.Standing == Member || m.Standing == Likely }
+
 // outdated reports whether the file is known to name another image than the stamp.
 func (m *Machine) outdated(s *wire.Stamp) bool {
 	image := m.Image.For(m.Arch)
@@ -52,14 +61,18 @@ func (m *Machine) outdated(s *wire.Stamp) bool {
 // machine that runs as it should never depends on its BMC.
 func (m *Machine) NeedsState(c *spec.Cluster) bool {
 	if m.Access == Entered {
-		return m.Named && !m.Member && (!m.owns(c, m.Stamp) || m.outdated(m.Stamp))
+		return m.Named && m.Standing == Outsider && (!m.owns(c, m.Stamp) || m.outdated(m.Stamp))
 	}
 	return true
 }
 
 func (m *Machine) decide(c *spec.Cluster) verdict {
-	stage := m.State.Record.Stage
-	installed := m.Member || stage == control.Running
+	rec := m.State.Record
+	stage := rec.Stage
+	installed := m.inCluster() || stage == control.Running
+	// A silent machine may be a member that is only slow, unless the cluster or our own record rules that out.
+	mayRestart := m.Named && (m.Standing == Outsider || m.Standing == Unknown && stage == control.Woken && rec.Stamp == nil)
+	booting := stage == control.Installed && time.Since(rec.Since) < time.Duration(c.Timeouts.Boot)
 	switch {
 	case m.Access == Entered && !m.NeedsState(c):
 		return m.judgeSystem(c)
@@ -74,14 +87,16 @@ func (m *Machine) decide(c *spec.Cluster) verdict {
 	case m.Access != Silent && m.State.Power == bmc.Off:
 		return verdict{refuse, "its BMC says that it is off, yet something answers SSH at its address", "address", "Check its address and its bmc.url."}
 
-	case m.State.Power == bmc.Off && !m.Named && (m.Member && m.Sure || stage == control.Running || stage == control.Installed):
+	case m.State.Power == bmc.Off && !m.Named && (m.Standing == Member || stage == control.Running || stage == control.Installed):
 		return verdict{move: start, why: "it is installed, and off"}
 	case m.State.Power == bmc.Off:
 		return verdict{move: inspect, why: "it is off"}
-	case m.State.InInstaller, stage == control.Woken && m.Access == Silent && (!m.Named || m.Member):
+	case m.State.InInstaller, stage == control.Woken && m.Access == Silent && !mayRestart:
 		return verdict{move: inspect, why: "an earlier run sent it into the installer"}
 	case m.Access == Entered:
 		return verdict{move: restart, why: "you named it, and it runs " + describeSystem(c, m, m.Stamp)}
+	case m.Named && m.Access == Silent && m.State.Power == bmc.Unknown && !booting:
+		return verdict{move: inspect, why: "you named it, and it does not answer SSH"}
 	case stage == control.Installed:
 		return verdict{move: await, why: "it is installed, and has not answered SSH yet"}
 
@@ -90,7 +105,7 @@ func (m *Machine) decide(c *spec.Cluster) verdict {
 		return verdict{move: leave}
 	case m.Named && m.Access == Refused:
 		return verdict{move: restart, why: "you named it, and it runs a system that refuses the login"}
-	case m.Named && m.State.Power == bmc.On:
+	case mayRestart && m.State.Power == bmc.On:
 		return verdict{move: restart, why: "you named it, and it is on but does not answer SSH"}
 	case m.Access == Refused:
 		return verdict{refuse, "it runs a system that refuses the login, and is left as it is", "erase", "Check its ssh settings. " + eraseFix(m)}
@@ -106,7 +121,7 @@ func (m *Machine) judgeSystem(c *spec.Cluster) verdict {
 	switch ours := m.owns(c, m.Stamp); {
 	case ours && m.outdated(m.Stamp):
 		return keepsImage(m)
-	case ours || m.Member:
+	case ours || m.inCluster():
 		return verdict{move: leave}
 	}
 	return verdict{refuse, "it runs " + describeSystem(c, m, m.Stamp), "erase", "To use that system as it is, set provision: ssh. " + eraseFix(m)}
@@ -114,7 +129,7 @@ func (m *Machine) judgeSystem(c *spec.Cluster) verdict {
 
 func keepsImage(m *Machine) verdict {
 	fix := eraseFix(m)
-	if m.Member {
+	if m.Standing != Outsider {
 		fix = fmt.Sprintf("To install the new one, first take it out of the cluster: slipway reset %s. Then apply with --erase %[1]s.", m.Name)
 	}
 	return verdict{leave, "it was installed from another image than the file names, and keeps that", "image", fix}

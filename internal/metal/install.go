@@ -12,6 +12,7 @@ import (
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal/control"
 	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
 )
 
 // Unnamed is the check of the finding for a disk with data that the user has not named.
@@ -33,6 +34,37 @@ func Install(in Input, warn func(machine, warning string)) *plan.Plan {
 	return p.result()
 }
 
+// Release is the part of a blocked [Install] that must run anyway: it lets the machines that are
+// installed already out of the installer.
+func Release(in Input) *plan.Plan {
+	p := newPlanner(in)
+	for _, m := range in.Machines {
+		if holder, found := p.installedOn(m); found {
+			p.keepInstall(m, holder, holder)
+		}
+	}
+	return &plan.Plan{Steps: p.Steps}
+}
+
+// installedOn looks on all disks: a changed choice of disk must not cause a second install.
+func (p *planner) installedOn(m *Machine) (wire.Disk, bool) {
+	if m.Hardware != nil {
+		for _, d := range m.Hardware.Disks {
+			if m.owns(p.Cluster, d.Stamp) && !d.Stamp.Finished.IsZero() {
+				return d, true
+			}
+		}
+	}
+	return wire.Disk{}, false
+}
+
+// holdsAnother reports whether a disk has the finished install of another machine of the file.
+func (p *planner) holdsAnother(m *Machine, d wire.Disk) bool {
+	s := d.Stamp
+	return s != nil && !s.Finished.IsZero() && s.Cluster == p.Cluster.Name && s.Machine != m.Name &&
+		slices.ContainsFunc(p.Cluster.Machines, func(other spec.Machine) bool { return other.Name == s.Machine })
+}
+
 func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 	disk, problem := ChooseDisk(m.Disk, m.Hardware.Disks)
 	var r recipe
@@ -44,13 +76,9 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 		}
 	}
 
-	// An install counts on any disk: a changed choice of disk must not cause a second.
-	if i := slices.IndexFunc(m.Hardware.Disks, func(d wire.Disk) bool { return m.owns(p.Cluster, d.Stamp) && !d.Stamp.Finished.IsZero() }); i >= 0 {
-		holder := m.Hardware.Disks[i]
-		if holder.Device != disk.Device || !m.needsAnother(holder.Stamp, r) {
-			p.keepInstall(m, holder, disk)
-			return
-		}
+	if holder, found := p.installedOn(m); found && (holder.Device != disk.Device || !m.needsAnother(holder.Stamp, r)) {
+		p.keepInstall(m, holder, disk)
+		return
 	}
 
 	why := "the disk is blank"
@@ -66,10 +94,14 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 	case m.owns(p.Cluster, disk.Stamp) && disk.Stamp.Finished.IsZero() && disk.Stamp.Image != "":
 		// With no image, it was a workflow on partitions that may still hold the user's data.
 		why = "an install on the disk was cut off"
+	case p.holdsAnother(m, disk):
+		p.find(plan.Error, m, "identity", fmt.Sprintf("its disk holds the system of %s, which is in the file too", disk.Stamp.Machine),
+			fmt.Sprintf("Check whether their mac and bmc are mixed up. To erase it all the same, take %s out of the file first.", disk.Stamp.Machine))
+		return
 	case m.Named:
 		why, impact = "you named it, and the disk holds "+p.contents(m, disk), plan.Destroys
 	default:
-		p.find(plan.Error, m, Unnamed, fmt.Sprintf("its disk %s holds %s", DescribeDisk(disk), p.contents(m, disk)), eraseFix(m)+" It waits in the installer.")
+		p.find(plan.Error, m, Unnamed, fmt.Sprintf("its disk %s holds %s", DescribeDisk(disk), p.contents(m, disk)), eraseFix(m)+"\nIt waits in the installer; a restart takes it back to what it holds.")
 		return
 	}
 
@@ -98,12 +130,13 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 func (m *Machine) needsAnother(s *wire.Stamp, r recipe) bool {
 	rec := m.State.Record
 	neverWorked := rec.Recipe != "" && rec.Stamp != nil && rec.Stamp.Intent == s.Intent && time.Since(s.Finished) < retryWindow
-	return m.Named && !m.Member && (m.outdated(s) || neverWorked && rec.Recipe != r.digest)
+	return m.Named && (m.Standing == Outsider && m.outdated(s) || !m.inCluster() && neverWorked && rec.Recipe != r.digest)
 }
 
 func (p *planner) keepInstall(m *Machine, holder, chosen wire.Disk) {
 	if holder.Device != chosen.Device {
-		p.find(plan.Warning, m, "disk", fmt.Sprintf("it is installed on %s, which is not the disk that the file picks, and stays there", DescribeDisk(holder)), "")
+		p.find(plan.Warning, m, "disk", fmt.Sprintf("it is installed on %s, which is not the disk that the file picks, and stays there", DescribeDisk(holder)),
+			"To move it, clear that disk yourself first.")
 	} else if m.outdated(holder.Stamp) {
 		v := keepsImage(m)
 		p.find(plan.Warning, m, v.check, v.why, v.fix)

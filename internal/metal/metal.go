@@ -28,14 +28,26 @@ const (
 	Entered
 )
 
+// Standing is whether a machine belongs to a cluster.
+type Standing int
+
+// The standings.
+const (
+	// Unknown means that too few control planes answered to tell whether there is a cluster.
+	Unknown Standing = iota
+	Outsider
+	// Likely means that there is a cluster, whose API is down.
+	Likely
+	Member
+)
+
 // Machine is one with provision: install, and all that is known of it.
 type Machine struct {
 	spec.Machine
 	// Named means that the user lets it be erased.
-	Named  bool
-	Access Access
-	// Member means that a cluster has it on record, or may have. Sure means that this is known.
-	Member, Sure bool
+	Named    bool
+	Access   Access
+	Standing Standing
 	// Stamp is that of the system which was entered.
 	Stamp *wire.Stamp
 	// State is zero unless [Machine.NeedsState].
@@ -69,6 +81,8 @@ type Input struct {
 type SSH interface {
 	// Trust makes key the machine's host key, from now on and in later runs.
 	Trust(ctx context.Context, m spec.Machine, key string) error
+	// Answers reports whether an SSH server is at the machine's address. It doesn't log in.
+	Answers(ctx context.Context, m spec.Machine) bool
 	// Ready tries once to log in, and waits for the system to finish booting. Its error is what is missing.
 	Ready(ctx context.Context, m spec.Machine, r plan.Reporter) error
 }

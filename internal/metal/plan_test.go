@@ -29,7 +29,7 @@ func stampOf(machine, image string) *wire.Stamp {
 
 func TestDecide(t *testing.T) {
 	state := func(power bmc.Power, stage control.Stage) control.State {
-		return control.State{Power: power, Record: control.Record{Stage: stage}}
+		return control.State{Power: power, Record: control.Record{Stage: stage, Since: time.Now()}}
 	}
 	on, off, unknown, dead := state(bmc.On, ""), state(bmc.Off, ""), state(bmc.Unknown, ""), control.State{Power: bmc.Unknown, Problem: "no answer"}
 	for name, c := range map[string]struct {
@@ -39,28 +39,31 @@ func TestDecide(t *testing.T) {
 		"off":                       {Machine{State: off}, inspect, inspect},
 		"no BMC":                    {Machine{State: unknown}, inspect, inspect},
 		"dead BMC":                  {Machine{State: dead}, refuse, refuse},
-		"on and silent":             {Machine{State: on}, refuse, restart},
+		"on and silent":             {Machine{State: on}, refuse, refuse},
+		"silent, and no member":     {Machine{Standing: Outsider, State: on}, refuse, restart},
+		"first boot, no BMC":        {Machine{State: state(bmc.Unknown, control.Installed)}, await, await},
+		"never booted, no BMC":      {Machine{State: control.State{Power: bmc.Unknown, Record: control.Record{Stage: control.Installed}}}, await, inspect},
 		"woken earlier":             {Machine{State: state(bmc.On, control.Woken)}, inspect, restart},
 		"in the installer":          {Machine{State: control.State{Power: bmc.On, InInstaller: true}}, inspect, inspect},
 		"in its first boot":         {Machine{State: state(bmc.On, control.Installed)}, await, await},
 		"first boot, key not kept":  {Machine{Access: Doubtful, State: state(bmc.On, control.Installed)}, await, await},
 		"installed and silent":      {Machine{State: state(bmc.On, control.Running)}, leave, leave},
 		"installed and off":         {Machine{State: state(bmc.Off, control.Running)}, start, inspect},
-		"member, cut off":           {Machine{Member: true, Sure: true, State: on}, leave, leave},
-		"member, off":               {Machine{Member: true, Sure: true, State: off}, start, inspect},
-		"member, dead BMC":          {Machine{Member: true, Sure: true, State: dead}, leave, leave},
-		"member, no BMC":            {Machine{Member: true, Sure: true, State: unknown}, leave, leave},
-		"perhaps a member, silent":  {Machine{Member: true, State: on}, leave, leave},
-		"perhaps a member, off":     {Machine{Member: true, State: off}, inspect, inspect},
+		"member, cut off":           {Machine{Standing: Member, State: on}, leave, leave},
+		"member, off":               {Machine{Standing: Member, State: off}, start, inspect},
+		"member, dead BMC":          {Machine{Standing: Member, State: dead}, leave, leave},
+		"member, no BMC":            {Machine{Standing: Member, State: unknown}, leave, inspect},
+		"perhaps a member, silent":  {Machine{Standing: Likely, State: on}, leave, leave},
+		"perhaps a member, off":     {Machine{Standing: Likely, State: off}, inspect, inspect},
 		"unknown host key":          {Machine{Access: Doubtful, State: on}, leave, leave},
 		"refuses the login":         {Machine{Access: Refused, State: on}, refuse, restart},
 		"another has its address":   {Machine{Access: Refused, State: off}, refuse, refuse},
-		"runs another system":       {Machine{Access: Entered, State: on}, refuse, restart},
-		"runs another's install":    {Machine{Access: Entered, State: on, Stamp: stampOf("w9", "a")}, refuse, restart},
-		"runs its install":          {Machine{Access: Entered, Stamp: stampOf("cp1", "a")}, leave, leave},
-		"runs an older image":       {Machine{Access: Entered, State: on, Stamp: stampOf("cp1", "b")}, leave, restart},
-		"member with older image":   {Machine{Access: Entered, Member: true, Stamp: stampOf("cp1", "b")}, leave, leave},
-		"member that was ssh first": {Machine{Access: Entered, Member: true}, leave, leave},
+		"runs another system":       {Machine{Access: Entered, Standing: Outsider, State: on}, refuse, restart},
+		"runs another's install":    {Machine{Access: Entered, Standing: Outsider, State: on, Stamp: stampOf("w9", "a")}, refuse, restart},
+		"runs its install":          {Machine{Access: Entered, Standing: Outsider, Stamp: stampOf("cp1", "a")}, leave, leave},
+		"runs an older image":       {Machine{Access: Entered, Standing: Outsider, State: on, Stamp: stampOf("cp1", "b")}, leave, restart},
+		"member with older image":   {Machine{Access: Entered, Standing: Member, Stamp: stampOf("cp1", "b")}, leave, leave},
+		"member that was ssh first": {Machine{Access: Entered, Standing: Member}, leave, leave},
 	} {
 		in := example(t)
 		c.Machine.Machine = in.Machines[0].Machine
@@ -82,14 +85,15 @@ func TestNothingIsCycledOrErasedByInference(t *testing.T) {
 	in := example(t)
 	m := in.Machines[0]
 	rapid.Check(t, func(t *rapid.T) {
-		m.Named, m.Member, m.Sure = rapid.Bool().Draw(t, "named"), rapid.Bool().Draw(t, "member"), rapid.Bool().Draw(t, "sure")
+		m.Named, m.Standing = rapid.Bool().Draw(t, "named"), rapid.SampledFrom([]Standing{Unknown, Outsider, Likely, Member}).Draw(t, "standing")
 		m.Access, m.Stamp = rapid.SampledFrom([]Access{Silent, Refused, Doubtful, Entered}).Draw(t, "access"), anyStamp(t)
 		m.State = control.State{
 			Power:  rapid.SampledFrom([]bmc.Power{bmc.On, bmc.Off, bmc.Unknown}).Draw(t, "power"),
 			Record: control.Record{Stage: rapid.SampledFrom([]control.Stage{"", control.Woken, control.Installed, control.Running}).Draw(t, "stage")},
 		}
 		wake, _ := Wake(in)
-		if slices.ContainsFunc(wake.Steps, func(s plan.Step) bool { return s.Impact != plan.Safe }) && (!m.Named || m.Member) {
+		mayBeSlow := m.Access == Silent && m.Standing == Unknown && m.State.Record.Stage != control.Woken
+		if slices.ContainsFunc(wake.Steps, func(s plan.Step) bool { return s.Impact != plan.Safe }) && (!m.Named || m.inCluster() || mayBeSlow) {
 			t.Fatalf("it is restarted: %+v", wake.Steps)
 		}
 
@@ -100,7 +104,7 @@ func TestNothingIsCycledOrErasedByInference(t *testing.T) {
 		ours := m.owns(in.Cluster, disk.Stamp)
 		want := disk.Blank || m.Named
 		if ours {
-			want = disk.Stamp.Finished.IsZero() || m.Named && !m.Member && m.outdated(disk.Stamp)
+			want = disk.Stamp.Finished.IsZero() || m.Named && m.Standing == Outsider && m.outdated(disk.Stamp)
 		}
 		if written != want {
 			t.Fatalf("written: %t, want %t", written, want)
@@ -115,6 +119,20 @@ func TestAnInstallOnAnotherDiskCounts(t *testing.T) {
 	m.Hardware = &wire.Hardware{Disks: []wire.Disk{{Device: "/dev/sda", Serial: "A", Stamp: stampOf("cp1", "a")}, {Device: "/dev/sdb", Serial: "B", Blank: true}}}
 	if p := Install(in, nil); len(p.Steps) != 1 || p.Steps[0].ID != "cp1/boot" || len(p.Findings) != 1 {
 		t.Errorf("got %+v", p)
+	}
+}
+
+func TestMixedUpMachinesAreNotErased(t *testing.T) {
+	in := example(t)
+	sound, mixed := in.Machines[0], *in.Machines[0]
+	mixed.Name, mixed.Named = "cp2", true
+	sound.Hardware = &wire.Hardware{Disks: []wire.Disk{{Device: "/dev/sda", Stamp: stampOf("cp1", "a")}}}
+	mixed.Hardware, in.Machines = sound.Hardware, append(in.Machines, &mixed)
+	if p := Install(in, nil); len(p.Steps) > 0 || p.Findings[0].Check != "identity" {
+		t.Errorf("got %+v", p)
+	}
+	if p := Release(in); len(p.Steps) != 1 || p.Steps[0].ID != "cp1/boot" {
+		t.Errorf("the sound machine stays in the installer: %+v", p)
 	}
 }
 

@@ -23,7 +23,7 @@ type recipe struct {
 	downloads []download
 	// changes describe it for the plan.
 	changes, warnings []string
-	// digest changes with the settings, and holds no secret.
+	// digest changes with all that goes onto the disk.
 	digest string
 }
 
@@ -43,11 +43,15 @@ func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
 	r = recipe{
 		job:      wire.Job{Stamp: wire.Stamp{Version: wire.StampVersion, Cluster: p.Cluster.Name, Machine: m.Name}, Disk: disk, Timeout: w.Timeout, Leave: w.Leave},
 		warnings: w.Warnings,
-		digest:   control.Digest(control.Settings(p.Cluster, m.Machine), m.Login, m.SSH.Port, m.Install, text),
 	}
 	if r.job.Seed, err = seed.Files(p.seedInput(m)); err != nil {
 		return r, err
 	}
+	userData, err := seed.UserData(p.seedInput(m))
+	if err != nil {
+		return r, err
+	}
+	r.digest = control.Digest(control.Settings(p.Cluster, m.Machine), m.Install, text, r.job.Seed, userData)
 	if m.Hardware != nil {
 		if i := slices.IndexFunc(m.Hardware.NICs, func(n wire.NIC) bool { return n.MAC == m.MAC }); i >= 0 {
 			r.job.BootNIC = m.Hardware.NICs[i]

@@ -2,7 +2,9 @@ package metal
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"slipway.dev/slipway/internal/bmc"
 	"slipway.dev/slipway/internal/installer/wire"
@@ -110,7 +112,15 @@ func (p *planner) inspect(m *Machine, v verdict, ready []plan.ID) {
 	}
 	s.Changes = append(s.Changes, "read its hardware and its disks", then, "then go on to Kubernetes")
 	s.Run = func(ctx context.Context, r plan.Reporter) error {
+		if !q.Gently {
+			var stop func()
+			ctx, stop = p.unlessItBootsItself(ctx, m)
+			defer stop()
+		}
 		reply, err := p.Service.Do(ctx, q, r)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
 		if err == nil {
 			m.Hardware = reply.Hardware
 			for _, line := range DescribeHardware(*m.Hardware) {
@@ -120,4 +130,27 @@ func (p *planner) inspect(m *Machine, v verdict, ready []plan.ID) {
 		return err
 	}
 	p.Add(s)
+}
+
+const probeEvery = 10 * time.Second
+
+// unlessItBootsItself ends the wait for a machine that turns up with a system of its own. The installer has no SSH.
+func (p *planner) unlessItBootsItself(ctx context.Context, m *Machine) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(probeEvery):
+			}
+			if p.SSH.Answers(ctx, m.Machine) {
+				cancel(&plan.Failure{
+					Err: errors.New("a system answers SSH at its address, so it has not booted the installer"),
+					Fix: "If that is its installed system, apply again. If not, check that its firmware may boot from the network, and that nothing else has its address.",
+				})
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }

@@ -65,6 +65,15 @@ func (v Variables) BootEntry(esp job.ESP) error {
 	return errors.Join(errs...)
 }
 
+// ForgetNext is for a start without the firmware. BootNext would otherwise wait, and win over a
+// later netboot that the BMC asks for.
+func (v Variables) ForgetNext() error {
+	if err := os.Remove(v.path("BootNext")); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // choose gives the entry to write, and those that earlier installs have left.
 func (v Variables) choose(want loadOption, order []uint16) (number uint16, stale []uint16, err error) {
 	files, err := os.ReadDir(string(v))

@@ -64,6 +64,17 @@ func TestBootEntry(t *testing.T) {
 	}
 }
 
+func TestForgetNext(t *testing.T) {
+	dir := nodetest.Make(t, variables(map[string]string{"BootNext": "\x00\x00", "BootOrder": "\x00\x00"}))
+	for range 2 {
+		nodetest.Must(t, Variables(dir).ForgetNext())
+	}
+	_, next := Variables(dir).read("BootNext")
+	if _, order := Variables(dir).read("BootOrder"); next == nil || order != nil {
+		t.Errorf("reading BootNext gives %v, and BootOrder %v", next, order)
+	}
+}
+
 func TestAnErrorChangesNothing(t *testing.T) {
 	tree := nodetest.Tree{"BootOrder" + globalSuffix: nodetest.EmptyDir}
 	dir := nodetest.Make(t, tree)

@@ -24,8 +24,8 @@ func (s *Service) boots(m *machine) target {
 	switch {
 	case m == nil:
 		return ignored
-	case m.stranger && m.record.Stage == control.Running:
-		return ignored // discovery has seen it
+	case m.stranger && (m.record.Stage == control.Running || s.Discovery.ended && !m.underWay()):
+		return ignored // discovery has seen it, or is over
 	case m.stranger, m.watch != nil && m.watch.verb == control.Inspect:
 		return installer
 	case s.Standalone && m.watch == nil && m.record.Stamp == nil && m.record.Stage != control.Running:

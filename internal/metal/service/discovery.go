@@ -22,6 +22,7 @@ type Discovery struct {
 	Found func(id mac.Addr, hardware wire.Hardware)
 
 	adopted int
+	ended   bool
 }
 
 func (d *Discovery) proxy() bool { return len(d.Addresses) == 0 }
@@ -29,6 +30,9 @@ func (d *Discovery) proxy() bool { return len(d.Addresses) == 0 }
 // adopt makes up a machine for a stranger. The caller holds the lock.
 func (s *Service) adopt(c dhcp.Client) *machine {
 	d := s.Discovery
+	if d.ended {
+		return nil
+	}
 	if s.installers[spec.Arch(c.Arch)] == nil {
 		s.say("%s wants to netboot, but there is no installer for its architecture %q; see --arch", c.MAC, c.Arch)
 		return nil
@@ -50,6 +54,24 @@ func (s *Service) adopt(c dhcp.Client) *machine {
 	return m
 }
 
+// underWay means that a stranger will end up in the installer, and stay there unless it is sent away.
+func (m *machine) underWay() bool {
+	return m.stranger && m.record.Stage != control.Running && slices.Contains([]stage{gotScript, gotInstaller, inInstaller}, m.seen.stage)
+}
+
+// EndDiscovery takes on no more machines, and lists those that are still on their way.
+func (s *Service) EndDiscovery() (left []mac.Addr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Discovery.ended = true
+	for id, m := range s.byMAC {
+		if m.underWay() {
+			left = append(left, id)
+		}
+	}
+	return left
+}
+
 // discovered reports a stranger and sends it away: off if it has nothing to boot, so that an apply
 // can wake it, and else back to what it runs. The caller holds the lock.
 func (s *Service) discovered(m *machine, hardware wire.Hardware) wire.Order {
@@ -60,7 +82,8 @@ func (s *Service) discovered(m *machine, hardware wire.Hardware) wire.Order {
 		}
 		s.Discovery.Found(m.MAC, hardware)
 	}
-	if slices.ContainsFunc(hardware.Disks, func(d wire.Disk) bool { return !d.Blank }) {
+	// With no disk in sight, it may boot from one for which the installer has no driver.
+	if len(hardware.Disks) == 0 || slices.ContainsFunc(hardware.Disks, func(d wire.Disk) bool { return !d.Blank }) {
 		return wire.Order{Do: wire.Reboot, Message: "this machine was listed, and nothing was changed"}
 	}
 	return wire.Order{Do: wire.PowerOff, Message: "this machine was listed, and has nothing to boot"}

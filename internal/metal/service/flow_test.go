@@ -133,7 +133,7 @@ func TestInstallThatNeverWorkedIsRedoneOnlyWithNewSettings(t *testing.T) {
 	deaf(true)
 	s.counts(2, 1, false)
 
-	s.login.server, s.cluster.Machines[0].Network.MTU = s.server, 1400
+	s.login.server, s.cluster.Machines[0].Install.UserData = s.server, spec.Literal("#cloud-config\nlocale: en\n")
 	s.check(s.apply(t.Context(), true))
 	s.counts(3, 2, true)
 }

@@ -17,7 +17,7 @@ import (
 var errTooSlow = errors.New("too slow")
 
 // inspect brings a machine into the installer and asks what it holds. It switches off a running
-// machine only if the request allows it, and never one whose installer answers.
+// machine only if the request allows it, and never one that was heard on its way.
 func (s *Service) inspect(ctx context.Context, m *machine, q control.Request, r control.Reporter) (reply control.Reply, err error) {
 	if err := s.listen(); err != nil {
 		return reply, err
@@ -43,7 +43,9 @@ func (s *Service) inspect(ctx context.Context, m *machine, q control.Request, r 
 	if state.Power == bmc.On || state.InInstaller {
 		reply.Hardware, err = s.awaitReport(ctx, m, q, r, s.patience(state, q), "the installer that an earlier run started")
 	}
-	if !state.InInstaller && state.Power != bmc.On || errors.Is(err, errTooSlow) && q.Restart {
+	var alive bool
+	s.locked(func() { alive = state.InInstaller || m.seen.next != "" })
+	if !state.InInstaller && state.Power != bmc.On || errors.Is(err, errTooSlow) && q.Restart && !alive {
 		if waiting, err = s.wake(ctx, m, q, state, r); err != nil {
 			return reply, err
 		}
@@ -80,7 +82,9 @@ func (s *Service) patience(state control.State, q control.Request) time.Duration
 
 // wake switches a machine on into the installer, and says what to wait for then.
 func (s *Service) wake(ctx context.Context, m *machine, q control.Request, state control.State, r control.Reporter) (waiting string, err error) {
-	s.locked(func() { s.dropSession(m) })
+	if state.Power != bmc.Unknown {
+		s.locked(func() { s.dropSession(m) })
+	}
 	if err := s.keep(m, func(rec *control.Record) { rec.Stage, rec.Since, rec.Heard = control.Woken, time.Now(), false }); err != nil {
 		return "", err
 	}

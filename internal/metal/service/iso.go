@@ -32,7 +32,7 @@ func (s *Service) serveISO(w http.ResponseWriter, r *http.Request) {
 	m, _ := s.owner(r.PathValue("mac"))
 	var content *io.SectionReader
 	s.locked(func() {
-		if target := s.boots(m); target != installer && target != idle || s.isos[m.Arch] == nil {
+		if s.boots(m) != installer || s.isos[m.Arch] == nil {
 			return
 		}
 		var err error

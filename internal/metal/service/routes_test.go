@@ -216,15 +216,17 @@ func TestDiscoveryLooksOnce(t *testing.T) {
 	s.equal(s.service.AnswerDHCP(firmware("02:00:00:00:00:98")), dhcp.Answer{})
 	s.equal(s.service.AnswerDHCP(firmware("02:00:00:00:00:11")).Boot == nil, true)
 
+	s.get("/ipxe/" + stranger + "/boot.ipxe")
+	s.equal(fmt.Sprint(s.service.EndDiscovery()), "["+stranger+"]")
 	for _, c := range []struct {
 		hardware *wire.Hardware
 		want     wire.Verb
-	}{{nil, wire.Inspect}, {&wire.Hardware{Disks: []wire.Disk{{Blank: true}}}, wire.PowerOff}, {&wire.Hardware{Disks: []wire.Disk{{}}}, wire.Reboot}} {
+	}{{nil, wire.Inspect}, {&wire.Hardware{Disks: []wire.Disk{{Blank: true}}}, wire.PowerOff}, {&wire.Hardware{Disks: []wire.Disk{{}}}, wire.Reboot}, {&wire.Hardware{}, wire.Reboot}} {
 		var order wire.Order
 		s.check(json.Unmarshal(s.poll("192.0.2.200", wire.Poll{MAC: mac.MustParse(stranger), Hardware: c.hardware}).Body.Bytes(), &order))
 		s.equal(order.Do, c.want)
 	}
-	s.equal(fmt.Sprint(found), "["+stranger+"]")
+	s.equal(fmt.Sprint(found, s.service.EndDiscovery()), "["+stranger+"] []")
 	s.equal(s.service.AnswerDHCP(firmware(stranger)), dhcp.Answer{})
 }
 

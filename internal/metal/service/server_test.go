@@ -129,6 +129,8 @@ func (l *login) Trust(_ context.Context, _ spec.Machine, key string) error {
 	return nil
 }
 
+func (*login) Answers(context.Context, spec.Machine) bool { return false }
+
 func (l *login) Ready(context.Context, spec.Machine, plan.Reporter) (err error) {
 	for range 100 { // so that no test waits for a retry
 		err = errors.New("no answer")

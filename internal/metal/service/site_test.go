@@ -137,7 +137,7 @@ func (s *site) Do(ctx context.Context, q control.Request, r control.Reporter) (c
 // apply is one run, with a new service. Its error has all findings and failures as text.
 func (s *site) apply(ctx context.Context, erase bool) error {
 	s.restartService(service.Options{})
-	m := &metal.Machine{Machine: s.cluster.Machines[0], Named: erase, Sure: true, Login: metal.Login{User: "me", Keys: []string{publicKey}}}
+	m := &metal.Machine{Machine: s.cluster.Machines[0], Named: erase, Standing: metal.Outsider, Login: metal.Login{User: "me", Keys: []string{publicKey}}}
 	s.server.with(func() {
 		if s.server.running {
 			m.Access, m.Stamp = metal.Entered, s.server.stamp
