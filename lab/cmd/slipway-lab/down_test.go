@@ -148,6 +148,9 @@ func traces(dir, id string, namespaces map[string]bool) map[string][]string {
 		}
 		return nil
 	})
+	if loops := loopDevices(dir); loops != nil {
+		found["loop device"] = loops
+	}
 	if _, err := os.Stat(dir); err == nil {
 		found["folder"] = []string{dir}
 	}

@@ -30,6 +30,7 @@ func TestUpRejectsBadOptions(t *testing.T) {
 		"1 to 9 control planes":   func(o *Options) { o.ControlPlanes = 0 },
 		"0 to 9 workers":          func(o *Options) { o.Workers = 10 },
 		`operating system "sid"`:  func(o *Options) { o.Suites = []string{"trixie", "sid"} },
+		`no host "w1"`:            func(o *Options) { o.Servers = []string{"w1"} },
 		"no operating system":     func(o *Options) { o.Suites = nil },
 		`no Kubernetes "v1.34.3"`: func(o *Options) { o.Kubernetes = "v1.34.3" },
 	} {

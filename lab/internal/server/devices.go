@@ -12,7 +12,8 @@ const (
 	ovmfCode = "/usr/share/OVMF/OVMF_CODE_4M.fd"
 	ovmfVars = "/usr/share/OVMF/OVMF_VARS_4M.fd"
 
-	cpuModel = "qemu64,+rdrand,+ssse3,+sse4.1,+sse4.2,+popcnt"
+	// Emulated, these make hashes and ciphers up to twice as fast as on plain qemu64. AVX2 gains nothing.
+	cpuModel = "qemu64,+rdrand,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq"
 )
 
 // KernelArgs put a kernel's console on the serial port, and spare an emulated CPU what is slow there.

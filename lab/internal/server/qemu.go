@@ -30,6 +30,8 @@ func (h *hardware) runQEMU(ctx context.Context, from Device, w watcher) (ending,
 
 	cmd := exec.CommandContext(ctx, qemu, h.qemuArgs(from)...)
 	cmd.Dir, cmd.ExtraFiles = h.Dir, []*os.File{theirs}
+	// Removing the cgroup thaws it, without which a frozen QEMU would not die.
+	cmd.Cancel = func() error { return errors.Join(cmd.Process.Kill(), h.Group.Remove()) }
 	if !h.Bond {
 		tap, err := h.tap()
 		if err != nil {

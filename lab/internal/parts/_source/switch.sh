@@ -10,7 +10,10 @@ cp "$2" root/bin/busybox
 n=10
 chroot "$1" modprobe --set-version "${kernel#vmlinuz-}" --show-depends --all virtio_pci virtio_net bonding 8021q bridge |
 	awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
-	while read -r module; do xz --decompress --stdout "$1$module" >root/modules/$((n++)).ko; done
+	while read -r module; do
+		n=$((n + 1))
+		xz --decompress --stdout "$1$module" >root/modules/$n.ko
+	done
 
 cat >root/init <<END
 #!/bin/busybox sh
