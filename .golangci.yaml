@@ -136,6 +136,7 @@ linters:
             - slipway.dev/slipway/internal/preflight
             - slipway.dev/slipway/internal/metal
             - slipway.dev/slipway/internal/bmc
+            - slipway.dev/slipway/internal/installer/build
             - slipway.dev/slipway/internal/installer/wire
             - slipway.dev/slipway/internal/netboot/listen
             - slipway.dev/slipway/internal/mac

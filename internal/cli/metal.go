@@ -32,7 +32,8 @@ func discoverCommand(env *cluster.Env) *cobra.Command {
 an entry for it. No disk is written. Afterwards a machine with only blank disks
 is switched off, and any other restarts into its own system.
 
-The cluster file needs boot.address, and may have no machines yet.`,
+The cluster file must be valid and have boot.address, but may have no machines
+yet. Each entry still needs a role and an address.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Count < 0 || o.Timeout < 0 {
 				return errors.New("--count and --timeout can't be negative")

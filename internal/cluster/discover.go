@@ -67,6 +67,9 @@ func Discover(ctx context.Context, e Env, o DiscoverOptions) error {
 	}
 	e.Terminal.Note("Waiting for machines that are not in %s. Switch them on now, and let them netboot; no disk is written. Ctrl-C ends this.", e.File)
 
+	if len(c.Machines) == 0 && !e.JSON {
+		fmt.Fprintln(e.Out, "machines:")
+	}
 	found, err := e.collect(ctx, s, o, arrivals)
 	e.seeOff(s)
 	if e.JSON {

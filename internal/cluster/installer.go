@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"slipway.dev/slipway/internal/installer/build"
 	"slipway.dev/slipway/internal/metal/service"
 	"slipway.dev/slipway/internal/metal/supply"
 	"slipway.dev/slipway/internal/spec"
@@ -69,7 +70,11 @@ func BuildInstaller(ctx context.Context, e Env, o BuildOptions) error {
 		for _, warning := range built.Warnings {
 			e.Terminal.Note("Warning: %s", warning)
 		}
-		e.Terminal.Note("Built the installer for %s, with Linux %s.", arch, built.Kernel)
+		sum, err := build.ManifestSHA256(built.Dir)
+		if err != nil {
+			return err
+		}
+		e.Terminal.Note("Built the installer for %s, with Linux %s. The SHA-256 of its manifest is %s.", arch, built.Kernel, sum)
 		fmt.Fprintln(e.Out, built.Dir)
 	}
 	return nil

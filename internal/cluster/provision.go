@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"slipway.dev/slipway/internal/metal"
@@ -14,11 +13,11 @@ import (
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/remote"
 	"slipway.dev/slipway/internal/spec"
-	"slipway.dev/slipway/internal/ui"
 )
 
 // provision takes the pending machines to SSH. It needs no lock on the cluster, which it doesn't change.
 func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
+	defer y.boot.close()
 	if err := y.show(wake); err != nil {
 		return err
 	}
@@ -34,16 +33,9 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 		return failed
 	}
 
-	var mu sync.Mutex
-	var warnings []plan.Finding
-	warn := func(machine, warning string) {
-		mu.Lock()
-		defer mu.Unlock()
-		warnings = append(warnings, plan.Finding{Severity: plan.Warning, Machine: machine, Check: "install", Message: warning})
-	}
-	install := metal.Install(y.input(), warn)
+	install := metal.Install(y.input())
 	if y.askToErase(install) {
-		install = metal.Install(y.input(), warn)
+		install = metal.Install(y.input())
 	}
 	if len(install.Steps)+len(install.Findings) == 0 {
 		return failed
@@ -56,13 +48,15 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 		}
 		return blocked
 	}
-	if err := errors.Join(failed, y.run(ctx, install)); err != nil {
-		ui.WriteFindings(y.Progress, warnings)
-		return err
-	}
-	y.findings = warnings
-	y.boot.close()
-	return nil
+	return errors.Join(failed, y.run(ctx, install))
+}
+
+// warn speaks at once, as the warning may explain the wait that follows, and again in the last plan.
+func (y *yard) warn(machine, warning string) {
+	y.Terminal.Note("! %s: %s", machine, warning)
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	y.findings = append(y.findings, plan.Finding{Severity: plan.Warning, Machine: machine, Check: "install", Message: warning})
 }
 
 // askToErase lets the user name the machines whose disks hold data, unless something else stops the plan anyway.
@@ -129,7 +123,7 @@ func (y *yard) Ready(ctx context.Context, m spec.Machine, r plan.Reporter) error
 		return err
 	}
 	defer agent.Close()
-	return awaitCloudInit(ctx, agent, r)
+	return awaitCloudInit(ctx, agent, r, func(problem string) { y.warn(m.Name, "cloud-init: "+problem) })
 }
 
 // The files that cloud-init writes when it starts, and when it has ended.
@@ -139,7 +133,7 @@ const (
 )
 
 // awaitCloudInit keeps Kubernetes from racing the user's own packages and commands.
-func awaitCloudInit(ctx context.Context, agent op.Doer, r plan.Reporter) error {
+func awaitCloudInit(ctx context.Context, agent op.Doer, r plan.Reporter, warn func(problem string)) error {
 	for {
 		files, err := op.Ask(ctx, agent, op.Read{Paths: []string{cloudInitStatus, cloudInitResult}, Optional: true})
 		if ctx.Err() != nil {
@@ -151,7 +145,7 @@ func awaitCloudInit(ctx context.Context, agent op.Doer, r plan.Reporter) error {
 		var result struct{ V1 struct{ Errors []string } }
 		if json.Unmarshal(files[cloudInitResult], &result) == nil {
 			for _, problem := range result.V1.Errors {
-				r.Log("cloud-init: " + problem)
+				warn(problem)
 			}
 			return nil
 		}

@@ -30,7 +30,7 @@ type yard struct {
 	machines map[string]*metal.Machine
 	// pending names those that are not SSH hosts yet.
 	pending map[string]bool
-	// findings are the warnings that no plan has shown so far.
+	// findings are the warnings for the last plan. The fleet's mu guards them during a run.
 	findings []plan.Finding
 	trusted  sync.Map // the names of machines whose host key the installer has given
 }
@@ -61,7 +61,7 @@ func (y *yard) examine(ctx context.Context) {
 	y.machines = map[string]*metal.Machine{}
 	surveyed, unlisted := y.surveyed(), y.standingOfUnlisted()
 	for _, m := range surveyed {
-		y.machines[m.Name] = &metal.Machine{Machine: m.Machine, Named: y.erase[m.Name]}
+		y.machines[m.Name] = &metal.Machine{Machine: m.Machine, Named: y.erase[m.Name], Anew: slices.Contains(y.Erase, m.Name) && slices.Contains(y.Replace, m.Name)}
 	}
 	survey.Each(surveyed, func(m *survey.Machine) {
 		own := y.machines[m.Name]
@@ -189,7 +189,7 @@ func (y *yard) preflightOthers() []plan.Finding {
 }
 
 func (y *yard) input() metal.Input {
-	in := metal.Input{Cluster: y.cluster, Service: y.boot, SSH: y, Reveal: spec.Secret.Bytes}
+	in := metal.Input{Cluster: y.cluster, Service: y.boot, SSH: y, Warn: y.warn, Reveal: spec.Secret.Bytes}
 	for _, m := range y.surveyed() {
 		in.Machines = append(in.Machines, y.machines[m.Name])
 	}

@@ -89,5 +89,5 @@ func (p *planner) awaitSSH(ctx context.Context, m *Machine, q control.Request, r
 	}
 	return &plan.Failure{Err: fmt.Errorf("it is not up after %s: %w", p.Cluster.Timeouts.Boot, missing), Fix: fmt.Sprintf(
 		"It was left as it is; if it is only slow, apply again. slipway console %[1]s shows its console.\n"+
-			"If its settings were wrong or its disk is new, mend the file, switch it off, and apply with --erase %[1]s.", m.Name)}
+			"If its settings were wrong or its disk is new, mend the file, switch it off, and apply with --erase %[1]s.\n%[2]s", m.Name, anewFix(m))}
 }

@@ -70,8 +70,8 @@ func (m *Machine) decide(c *spec.Cluster) verdict {
 	rec := m.State.Record
 	stage := rec.Stage
 	installed := m.inCluster() || stage == control.Running
-	// A silent machine may be a member that is only slow, unless the cluster or our own record rules that out.
-	mayRestart := m.Named && (m.Standing == Outsider || m.Standing == Unknown && stage == control.Woken && rec.Stamp == nil)
+	// One that we can't enter may be a member, unless the cluster or our own record rules that out.
+	mayRestart := m.Named && (m.Standing == Outsider || m.Standing == Unknown && stage == control.Woken && rec.Heard && rec.Stamp == nil)
 	booting := stage == control.Installed && time.Since(rec.Since) < time.Duration(c.Timeouts.Boot)
 	switch {
 	case m.Access == Entered && !m.NeedsState(c):
@@ -103,12 +103,13 @@ func (m *Machine) decide(c *spec.Cluster) verdict {
 	// From here on it is on, or may be, and may only be slow or cut off.
 	case installed:
 		return verdict{move: leave}
-	case m.Named && m.Access == Refused:
+	case mayRestart && m.Access == Refused:
 		return verdict{move: restart, why: "you named it, and it runs a system that refuses the login"}
 	case mayRestart && m.State.Power == bmc.On:
 		return verdict{move: restart, why: "you named it, and it is on but does not answer SSH"}
 	case m.Access == Refused:
-		return verdict{refuse, "it runs a system that refuses the login, and is left as it is", "erase", "Check its ssh settings. " + eraseFix(m)}
+		return verdict{refuse, "it runs a system that refuses the login, and is left as it is", "erase",
+			fmt.Sprintf("Check its ssh settings. To erase its disk and install it, switch it off, and run apply with --erase %s.", m.Name)}
 	case m.State.Power == bmc.On:
 		return verdict{refuse, "it is on but does not answer SSH, and is left as it is: it may only be slow", "power",
 			fmt.Sprintf("If it is booting, apply again in a while. If it is not installed yet, switch it off first: slipway power off %s", m.Name)}
@@ -130,7 +131,7 @@ func (m *Machine) judgeSystem(c *spec.Cluster) verdict {
 func keepsImage(m *Machine) verdict {
 	fix := eraseFix(m)
 	if m.Standing != Outsider {
-		fix = fmt.Sprintf("To install the new one, first take it out of the cluster: slipway reset %s. Then apply with --erase %[1]s.", m.Name)
+		fix = fmt.Sprintf("To install the new one, first take it out of the cluster: slipway reset %s. Then apply with --erase %[1]s.\n%s", m.Name, anewFix(m))
 	}
 	return verdict{leave, "it was installed from another image than the file names, and keeps that", "image", fix}
 }
@@ -143,6 +144,10 @@ func describeSystem(c *spec.Cluster, m *Machine, s *wire.Stamp) string {
 		return "the system that Slipway installed from the image " + s.Image
 	}
 	return fmt.Sprintf("the system of %s of the cluster %s", s.Machine, s.Cluster)
+}
+
+func anewFix(m *Machine) string {
+	return fmt.Sprintf("If its system is beyond repair, switch it off, and apply with --erase %s --replace %[1]s.", m.Name)
 }
 
 func eraseFix(m *Machine) string {

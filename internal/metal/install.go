@@ -22,13 +22,12 @@ const Unnamed = "erase"
 // for another. Later, someone else may have put the machine to use.
 const retryWindow = 24 * time.Hour
 
-// Install plans the rest of the way for the machines that [Wake] has inspected. warn gets what the
-// installers warn of.
-func Install(in Input, warn func(machine, warning string)) *plan.Plan {
+// Install plans the rest of the way for the machines that [Wake] has inspected.
+func Install(in Input) *plan.Plan {
 	p := newPlanner(in)
 	for _, m := range in.Machines {
 		if m.Hardware != nil {
-			p.install(m, warn)
+			p.install(m)
 		}
 	}
 	return p.result()
@@ -65,7 +64,7 @@ func (p *planner) holdsAnother(m *Machine, d wire.Disk) bool {
 		slices.ContainsFunc(p.Cluster.Machines, func(other spec.Machine) bool { return other.Name == s.Machine })
 }
 
-func (p *planner) install(m *Machine, warn func(machine, warning string)) {
+func (p *planner) install(m *Machine) {
 	disk, problem := ChooseDisk(m.Disk, m.Hardware.Disks)
 	var r recipe
 	if problem == nil {
@@ -116,7 +115,7 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 			}
 			for _, warning := range outcome.Warnings {
 				report.Log("warning: " + warning)
-				warn(m.Name, warning)
+				p.Warn(m.Name, warning)
 			}
 			stamp = outcome.Stamp
 			return nil
@@ -130,7 +129,10 @@ func (p *planner) install(m *Machine, warn func(machine, warning string)) {
 func (m *Machine) needsAnother(s *wire.Stamp, r recipe) bool {
 	rec := m.State.Record
 	neverWorked := rec.Recipe != "" && rec.Stamp != nil && rec.Stamp.Intent == s.Intent && time.Since(s.Finished) < retryWindow
-	return m.Named && (m.Standing == Outsider && m.outdated(s) || !m.inCluster() && neverWorked && rec.Recipe != r.digest)
+	if neverWorked && rec.Recipe == r.digest && !m.outdated(s) {
+		return false // this very install, by a run that was cut off
+	}
+	return m.Anew || m.Named && (m.Standing == Outsider && m.outdated(s) || !m.inCluster() && neverWorked && rec.Recipe != r.digest)
 }
 
 func (p *planner) keepInstall(m *Machine, holder, chosen wire.Disk) {

@@ -44,10 +44,11 @@ const (
 // Machine is one with provision: install, and all that is known of it.
 type Machine struct {
 	spec.Machine
-	// Named means that the user lets it be erased.
-	Named    bool
-	Access   Access
-	Standing Standing
+	// Named means that the user lets it be erased. Anew means that they gave its own name, not its
+	// group's, to both --erase and --replace, and so call for an install.
+	Named, Anew bool
+	Access      Access
+	Standing    Standing
 	// Stamp is that of the system which was entered.
 	Stamp *wire.Stamp
 	// State is zero unless [Machine.NeedsState].
@@ -73,6 +74,8 @@ type Input struct {
 	Machines []*Machine
 	Service  control.Service
 	SSH      SSH
+	// Warn gets what an installer warns of, as soon as it does.
+	Warn func(machine, warning string)
 	// Reveal gives a secret's value.
 	Reveal func(spec.Secret) ([]byte, error)
 }

@@ -43,7 +43,9 @@ func TestDecide(t *testing.T) {
 		"silent, and no member":     {Machine{Standing: Outsider, State: on}, refuse, restart},
 		"first boot, no BMC":        {Machine{State: state(bmc.Unknown, control.Installed)}, await, await},
 		"never booted, no BMC":      {Machine{State: control.State{Power: bmc.Unknown, Record: control.Record{Stage: control.Installed}}}, await, inspect},
-		"woken earlier":             {Machine{State: state(bmc.On, control.Woken)}, inspect, restart},
+		"woken earlier":             {Machine{State: state(bmc.On, control.Woken)}, inspect, inspect},
+		"woken, and then stuck":     {Machine{State: control.State{Power: bmc.On, Record: control.Record{Stage: control.Woken, Heard: true}}}, inspect, restart},
+		"refuses, and is no member": {Machine{Access: Refused, Standing: Outsider, State: on}, refuse, restart},
 		"in the installer":          {Machine{State: control.State{Power: bmc.On, InInstaller: true}}, inspect, inspect},
 		"in its first boot":         {Machine{State: state(bmc.On, control.Installed)}, await, await},
 		"first boot, key not kept":  {Machine{Access: Doubtful, State: state(bmc.On, control.Installed)}, await, await},
@@ -56,7 +58,7 @@ func TestDecide(t *testing.T) {
 		"perhaps a member, silent":  {Machine{Standing: Likely, State: on}, leave, leave},
 		"perhaps a member, off":     {Machine{Standing: Likely, State: off}, inspect, inspect},
 		"unknown host key":          {Machine{Access: Doubtful, State: on}, leave, leave},
-		"refuses the login":         {Machine{Access: Refused, State: on}, refuse, restart},
+		"refuses the login":         {Machine{Access: Refused, State: on}, refuse, refuse},
 		"another has its address":   {Machine{Access: Refused, State: off}, refuse, refuse},
 		"runs another system":       {Machine{Access: Entered, Standing: Outsider, State: on}, refuse, restart},
 		"runs another's install":    {Machine{Access: Entered, Standing: Outsider, State: on, Stamp: stampOf("w9", "a")}, refuse, restart},
@@ -92,15 +94,14 @@ func TestNothingIsCycledOrErasedByInference(t *testing.T) {
 			Record: control.Record{Stage: rapid.SampledFrom([]control.Stage{"", control.Woken, control.Installed, control.Running}).Draw(t, "stage")},
 		}
 		wake, _ := Wake(in)
-		mayBeSlow := m.Access == Silent && m.Standing == Unknown && m.State.Record.Stage != control.Woken
-		if slices.ContainsFunc(wake.Steps, func(s plan.Step) bool { return s.Impact != plan.Safe }) && (!m.Named || m.inCluster() || mayBeSlow) {
+		if slices.ContainsFunc(wake.Steps, func(s plan.Step) bool { return s.Impact != plan.Safe }) && (!m.Named || m.Standing != Outsider) {
 			t.Fatalf("it is restarted: %+v", wake.Steps)
 		}
 
 		disk := wire.Disk{Device: "/dev/sda", Size: 1 << 40, Stamp: anyStamp(t)}
 		disk.Blank = disk.Stamp == nil && rapid.Bool().Draw(t, "blank")
 		m.Hardware = &wire.Hardware{Disks: []wire.Disk{disk}}
-		written := slices.ContainsFunc(Install(in, nil).Steps, func(s plan.Step) bool { return s.ID == "cp1/install" })
+		written := slices.ContainsFunc(Install(in).Steps, func(s plan.Step) bool { return s.ID == "cp1/install" })
 		ours := m.owns(in.Cluster, disk.Stamp)
 		want := disk.Blank || m.Named
 		if ours {
@@ -117,7 +118,17 @@ func TestAnInstallOnAnotherDiskCounts(t *testing.T) {
 	m := in.Machines[0]
 	m.Named, m.Disk = true, spec.Disk{Serial: "B"}
 	m.Hardware = &wire.Hardware{Disks: []wire.Disk{{Device: "/dev/sda", Serial: "A", Stamp: stampOf("cp1", "a")}, {Device: "/dev/sdb", Serial: "B", Blank: true}}}
-	if p := Install(in, nil); len(p.Steps) != 1 || p.Steps[0].ID != "cp1/boot" || len(p.Findings) != 1 {
+	if p := Install(in); len(p.Steps) != 1 || p.Steps[0].ID != "cp1/boot" || len(p.Findings) != 1 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestBothFlagsCallForAnInstall(t *testing.T) {
+	in := example(t)
+	m := in.Machines[0]
+	m.Named, m.Anew, m.Standing = true, true, Member
+	m.Hardware = &wire.Hardware{Disks: []wire.Disk{{Device: "/dev/sda", Stamp: stampOf("cp1", "a")}}}
+	if p := Install(in); p.Steps[0].ID != "cp1/install" || p.Steps[0].Impact != plan.Destroys {
 		t.Errorf("got %+v", p)
 	}
 }
@@ -128,7 +139,7 @@ func TestMixedUpMachinesAreNotErased(t *testing.T) {
 	mixed.Name, mixed.Named = "cp2", true
 	sound.Hardware = &wire.Hardware{Disks: []wire.Disk{{Device: "/dev/sda", Stamp: stampOf("cp1", "a")}}}
 	mixed.Hardware, in.Machines = sound.Hardware, append(in.Machines, &mixed)
-	if p := Install(in, nil); len(p.Steps) > 0 || p.Findings[0].Check != "identity" {
+	if p := Install(in); len(p.Steps) > 0 || p.Findings[0].Check != "identity" {
 		t.Errorf("got %+v", p)
 	}
 	if p := Release(in); len(p.Steps) != 1 || p.Steps[0].ID != "cp1/boot" {

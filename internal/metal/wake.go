@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"slipway.dev/slipway/internal/bmc"
@@ -81,6 +82,11 @@ func (p *planner) prepare(m *Machine) []plan.ID {
 		p.find(plan.Error, m, "install", err.Error(), "")
 		return nil
 	}
+	if image := m.Image.For(m.Arch).URL; image.IsPath() && p.Cluster.Boot.Host == "" {
+		if _, err := os.Stat(string(image)); err != nil {
+			p.find(plan.Error, m, "install", "image: "+err.Error(), "")
+		}
+	}
 	for _, warning := range r.warnings {
 		p.find(plan.Warning, m, "workflow", warning, "")
 	}
@@ -107,7 +113,9 @@ func (p *planner) inspect(m *Machine, v verdict, ready []plan.ID) {
 		s.Impact, s.Changes = plan.Disrupts, []string{"switch it off, unless its installer answers"}
 	}
 	then := "then install it if its disk is blank, and ask if it is not"
-	if m.Named {
+	if m.Anew {
+		then = "then erase its disk and install it"
+	} else if m.Named {
 		then = "then erase its disk and install it, unless it holds this install already"
 	}
 	s.Changes = append(s.Changes, "read its hardware and its disks", then, "then go on to Kubernetes")

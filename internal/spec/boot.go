@@ -60,6 +60,10 @@ type Installer struct {
 	Packages []Download `json:"packages,omitempty"`
 	// A folder, or the URL of one, that slipway installer build --out has filled.
 	URL Location `json:"url,omitempty"`
+	// The checksums of that folder's manifests, by architecture, as the build prints them. A plain http URL needs them.
+	SHA256 map[string]string `json:"sha256,omitempty"`
+	// Use a plain http URL without them.
+	InsecureSkipChecksum bool `json:"insecureSkipChecksum,omitempty"`
 	// An installer.iso from such a folder, or its URL, to use in place of the installer's own.
 	ISO Download `json:"iso,omitzero"`
 }

@@ -107,8 +107,8 @@ func checkAddressOwners(r *report, c *Cluster) {
 		owner = slices.IndexFunc(c.Machines, func(m Machine) bool { return m.Address.ip == service })
 	}
 	switch {
-	case owner >= 0:
-		r.reject(bootAddress, "%s is the address of %s; write that of this workstation or boot.host", service, describe(r, c, owner))
+	case owner >= 0 && c.Machines[owner].Provision == ProvisionInstall:
+		r.reject(bootAddress, "%s is the address of %s, which is to be installed; write that of this workstation or boot.host", service, describe(r, c, owner))
 	case service == c.Endpoint.VIP.Address:
 		r.reject(bootAddress, "%s is the API's address; write that of this workstation or boot.host", service)
 	}

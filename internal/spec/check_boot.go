@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strings"
 )
@@ -33,6 +35,15 @@ func checkBoot(r *report, b *Boot) {
 	const at field = "boot.installer"
 	in := &b.Installer
 	atMostOne(r, at, choice{"source", in.Source != ""}, choice{"packages", len(in.Packages) > 0}, choice{"url", in.URL != ""})
+	for arch, sum := range in.SHA256 {
+		in.SHA256[arch] = strings.ToLower(sum)
+		if digest, err := hex.DecodeString(sum); err != nil || len(digest) != sha256.Size || arch != string(AMD64) && arch != string(ARM64) {
+			r.reject(at.dot("sha256"), "must map amd64 or arm64 to 64 hex digits")
+		}
+	}
+	if strings.HasPrefix(string(in.URL), "http:") && len(in.SHA256) == 0 && !in.InsecureSkipChecksum {
+		r.reject(at.dot("url"), "is plain http, so it needs sha256, or else insecureSkipChecksum")
+	}
 	if url := string(in.URL); !in.URL.IsPath() && (strings.HasPrefix(url, "oci:") || strings.ContainsAny(url, "?#")) {
 		r.reject(at.dot("url"), "must be a folder, or its http or https URL with no query, as file names are added to it")
 	}

@@ -68,6 +68,8 @@ var metalMistakes = []struct{ body, want string }{
 	{"boot: {trustedProxies: [192.0.2.9/24]}", "192.0.2.9/32 for it alone"},
 	{"boot: {installer: {source: debian, url: a}}", "can't stand beside source"},
 	{"boot: {installer: {packages: [a.deb], url: a}}", "can't stand beside packages"},
+	{"boot: {installer: {url: 'http://a/b'}}", "is plain http"},
+	{"boot: {installer: {url: 'http://a/b', sha256: {amd64: abc}}}", "64 hex digits"},
 	{"boot: {installer: {url: 'oci://a/b'}}", "must be a folder"},
 	{"boot: {installer: {packages: ['https://a/b.deb']}}", "needs a checksum"},
 	{"boot: {installer: {iso: 'https://a/b.iso'}}", "needs a checksum"},

@@ -40,7 +40,7 @@ func TestFetch(t *testing.T) {
 	published := must(Build(t.Context(), usual(t, "amd64"), site+"/amd64", nil))
 	base := serve(t, site)
 	var last, size int64
-	got := must(Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, base+"/", "amd64", dir, func(done, total int64) {
+	got := must(Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, base+"/", must(ManifestSHA256(published.Dir)), "amd64", dir, func(done, total int64) {
 		if done < last || done > total {
 			t.Errorf("progress went from %d to %d of %d", last, done, total)
 		}
@@ -52,7 +52,10 @@ func TestFetch(t *testing.T) {
 
 	// What is there already is not asked for again.
 	check(os.Remove(site + "/amd64/vmlinuz"))
-	must(Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, base, "amd64", dir, nil))
+	must(Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, base, "", "amd64", dir, nil))
+
+	_, err := Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, base, strings.Repeat("0", 64), "amd64", dir, nil)
+	wantDiscreetError(t, err, "0000 was expected")
 }
 
 func TestFetchRefuses(t *testing.T) {
@@ -66,12 +69,12 @@ func TestFetchRefuses(t *testing.T) {
 	} {
 		site, parent := t.TempDir(), t.TempDir()
 		damage(must(Build(t.Context(), in, site+"/amd64", nil)).Dir)
-		_, err := Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, serve(t, site), "amd64", parent+"/out", nil)
+		_, err := Fetch(t.Context(), &artifact.Cache{Dir: t.TempDir()}, serve(t, site), "", "amd64", parent+"/out", nil)
 		if wantDiscreetError(t, err, want); listing(parent) != "" {
 			t.Errorf("%s: it left %s", want, listing(parent))
 		}
 	}
-	_, err := Fetch(t.Context(), &artifact.Cache{}, "http://user:hunter2@[", "amd64", t.TempDir(), nil)
+	_, err := Fetch(t.Context(), &artifact.Cache{}, "http://user:hunter2@[", "", "amd64", t.TempDir(), nil)
 	wantDiscreetError(t, err, "not a valid")
 }
 

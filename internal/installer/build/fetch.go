@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"strings"
 
 	"slipway.dev/slipway/internal/artifact"
 )
@@ -14,20 +15,20 @@ import (
 const maxManifest = 1 << 20
 
 // Fetch copies the installer at baseURL/arch/ to dir, under the rules of
-// [Build]. Its files are checked against its manifest, which is as trustworthy
-// as the connection. progress, which may be nil, counts bytes of all files.
-func Fetch(ctx context.Context, cache *artifact.Cache, baseURL, arch, dir string, progress func(done, total int64)) (*Installer, error) {
+// [Build]. Its files are checked against its manifest, and that against
+// manifestSHA256 unless it is empty. progress, which may be nil, counts bytes of all files.
+func Fetch(ctx context.Context, cache *artifact.Cache, baseURL, manifestSHA256, arch, dir string, progress func(done, total int64)) (*Installer, error) {
 	if progress == nil {
 		progress = func(_, _ int64) {}
 	}
-	i, err := fetch(ctx, cache, baseURL, arch, dir, progress)
+	i, err := fetch(ctx, cache, baseURL, manifestSHA256, arch, dir, progress)
 	if err != nil {
 		return nil, fmt.Errorf("fetch the %s installer: %w", arch, err)
 	}
 	return i, nil
 }
 
-func fetch(ctx context.Context, cache *artifact.Cache, baseURL, arch, dir string, progress func(done, total int64)) (*Installer, error) {
+func fetch(ctx context.Context, cache *artifact.Cache, baseURL, manifestSHA256, arch, dir string, progress func(done, total int64)) (*Installer, error) {
 	if err := checkArch(arch); err != nil {
 		return nil, err
 	}
@@ -39,6 +40,9 @@ func fetch(ctx context.Context, cache *artifact.Cache, baseURL, arch, dir string
 	text, err := cache.ReadURL(ctx, base.JoinPath(arch, manifestName).String(), maxManifest)
 	if err != nil {
 		return nil, err
+	}
+	if got := digest(text); manifestSHA256 != "" && !strings.EqualFold(got, manifestSHA256) {
+		return nil, fmt.Errorf("its %s has the SHA-256 %s, and %s was expected", manifestName, got, manifestSHA256)
 	}
 	m, err := parseManifest(text)
 	if err != nil {

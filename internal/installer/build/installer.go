@@ -94,6 +94,17 @@ func readManifest(dir string) (manifest, error) {
 	return parseManifest(data)
 }
 
+// ManifestSHA256 is the one checksum that stands for the whole installer in dir.
+func ManifestSHA256(dir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, manifestName))
+	if err != nil {
+		return "", err
+	}
+	return digest(data), nil
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
 func lists(files []File, name string) bool {
 	return slices.ContainsFunc(files, func(f File) bool { return f.Name == name })
 }

@@ -32,6 +32,7 @@ func (s *Service) answerDHCP(c dhcp.Client) dhcp.Answer {
 	if m.Boot.Mode == spec.BootDHCP {
 		answer.Lease = lease(m.Machine)
 	}
+	s.doubtLease(m, answer.Lease, c)
 	if !c.Netboot {
 		return answer
 	}
@@ -61,6 +62,20 @@ func lease(m spec.Machine) *dhcp.Lease {
 	}
 }
 
+// doubtLease speaks up if a machine's address may not work where the machine is.
+func (s *Service) doubtLease(m *machine, l *dhcp.Lease, c dhcp.Client) {
+	switch {
+	case l == nil:
+	case c.Stage == dhcp.Decline:
+		s.fail(m, &plan.Failure{Err: fmt.Errorf("it has found that something else has its address, %s", l.Address.Addr()), Fix: "Give it a free address, switch it off, and apply again."})
+	case c.Stage == dhcp.Discover && c.Relay.IsValid() && !l.Address.Contains(c.Relay):
+		// No failure, as a link can carry several subnets.
+		if hint := fmt.Sprintf("asks through the relay %s, which is not on the subnet of its address, %s", c.Relay, l.Address); !slices.Contains(m.tail, hint) {
+			s.note(m, hint)
+		}
+	}
+}
+
 // loader names the build of iPXE for a client.
 func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
 	uefi := c.Firmware != dhcp.BIOS
@@ -83,7 +98,7 @@ func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
 // It returns nil unless discovery takes the machine on.
 func (s *Service) meetStranger(c dhcp.Client) *machine {
 	if !slices.Contains(s.strangers, c.MAC) {
-		s.strangers = append(s.strangers[max(0, len(s.strangers)-3):], c.MAC)
+		s.strangers = append(s.strangers[max(0, len(s.strangers)-255):], c.MAC)
 		if s.Discovery == nil {
 			s.say("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
 		}

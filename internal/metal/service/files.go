@@ -98,7 +98,7 @@ func (s *Service) locate(m *machine, name string) (text []byte, path string) {
 	case target == disk:
 		return nil, ""
 	case have == nil:
-		s.note(m, fmt.Sprintf("asked for iPXE, but there is no installer for %[1]s yet; run slipway installer build --arch %[1]s", m.Arch))
+		s.note(m, fmt.Sprintf("asked for iPXE, but there is no installer for %s yet; the first apply that needs it brings it", m.Arch))
 		return nil, ""
 	}
 	path, _ = have.Path(name)

@@ -21,6 +21,7 @@ func TestBlankDiskIsInstalledOnce(t *testing.T) {
 	if s.login.trusted != s.server.stamp.HostKey {
 		t.Errorf("trusted %q, want the installer's key", s.login.trusted)
 	}
+	s.equal(s.warning, "no driver")
 	if rec := must(service.ReadRecord(filepath.Join(s.dir, "state"), s.cluster.Machines[0])); rec.Stage != control.Running {
 		t.Errorf("the record is %+v", rec)
 	}

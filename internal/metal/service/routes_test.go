@@ -171,6 +171,13 @@ func TestWrongArchitectureIsNamed(t *testing.T) {
 	s.fails(<-result, "it is an arm64 machine")
 }
 
+func TestATakenAddressIsNamed(t *testing.T) {
+	s := offline(t, spec.BootDHCP, service.Options{})
+	result := s.inspecting()
+	s.service.AnswerDHCP(dhcp.Client{MAC: s.cluster.Machines[0].MAC, Stage: dhcp.Decline})
+	s.fails(<-result, "something else has its address, 192.0.2.11")
+}
+
 func TestAnotherClusterFileIsRefused(t *testing.T) {
 	s := offline(t, spec.BootDHCP, service.Options{})
 	q := s.request(control.PowerOn)

@@ -54,7 +54,7 @@ type Service struct {
 	installers map[spec.Arch]*build.Installer
 	isos       map[spec.Arch]*iso.Image
 	blobs      map[string]string // paths, by SHA-256
-	strangers  []mac.Addr        // the last few that tried to netboot
+	strangers  []mac.Addr        // the latest that tried to netboot
 }
 
 // pace is how long the service waits for things. Tests shorten it.

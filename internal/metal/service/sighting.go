@@ -102,8 +102,8 @@ func (s *Service) stuck(m *machine, waited time.Duration) error {
 	case m.Boot.Mode == spec.BootISO:
 		fix = "Check that its BMC can reach " + s.isoURL(m) + ", or that it boots from its USB stick."
 	case len(s.strangers) > 0:
-		fix += fmt.Sprintf("\nThese tried to netboot, and are not in the file: %v.", s.strangers)
+		fix += fmt.Sprintf("\nThese tried to netboot, and are not in the file: %v.", s.strangers[max(0, len(s.strangers)-8):])
 	}
 	return &plan.Failure{Err: err, Log: slices.Clone(m.tail),
-		Fix: fmt.Sprintf("%s\nIt was left as it is. If it is only slow, apply again. To start it anew, switch it off first: slipway power off %s", fix, m.Name)}
+		Fix: fmt.Sprintf("%s\nIt was left on. If it is only slow, apply again. To start it anew, switch it off first: slipway power off %s", fix, m.Name)}
 }

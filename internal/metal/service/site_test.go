@@ -55,6 +55,7 @@ type site struct {
 	server  *server
 	login   *login
 	service *service.Service
+	warning string
 }
 
 func must[T any](value T, err error) T {
@@ -144,12 +145,12 @@ func (s *site) apply(ctx context.Context, erase bool) error {
 		}
 	})
 	m.State = must(s.Do(ctx, s.request(control.Look), plan.Reporter{})).State
-	in := metal.Input{Cluster: s.cluster, Machines: []*metal.Machine{m}, Service: s, SSH: s.login, Reveal: spec.Secret.Bytes}
+	in := metal.Input{Cluster: s.cluster, Machines: []*metal.Machine{m}, Service: s, SSH: s.login, Warn: func(_, warning string) { s.warning = warning }, Reveal: spec.Secret.Bytes}
 	wake, _ := metal.Wake(in)
 	if err := run(ctx, wake); err != nil {
 		return err
 	}
-	return run(ctx, metal.Install(in, func(string, string) {}))
+	return run(ctx, metal.Install(in))
 }
 
 func run(ctx context.Context, p *plan.Plan) error {

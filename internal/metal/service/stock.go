@@ -28,7 +28,7 @@ func (s *Service) TakeStock(ctx context.Context) (missing []string) {
 				err = s.stock(m.Arch, have, s.supply().OwnISO(have))
 			}
 			if err != nil {
-				missing = append(missing, fmt.Sprintf("the installer for %s (%v); slipway installer build makes it, and so does the first apply that needs it", m.Arch, err))
+				missing = append(missing, fmt.Sprintf("the installer for %s (%v); the first apply that needs it builds it, or run slipway installer build and start this again", m.Arch, err))
 			}
 		}
 		if d := m.Image.For(m.Arch); d.URL != "" && !asked[string(d.URL)] {

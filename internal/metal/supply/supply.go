@@ -27,8 +27,11 @@ func For(c *spec.Cluster, cache *artifact.Cache) Supply { return Supply{c.Boot.I
 
 // Dir is where the installer for an architecture is kept.
 func (s Supply) Dir(arch spec.Arch) string {
-	if s.Choice.URL.IsPath() {
-		return filepath.Join(string(s.Choice.URL), string(arch))
+	if dir := string(s.Choice.URL); s.Choice.URL.IsPath() {
+		if _, err := build.ManifestSHA256(dir); err == nil {
+			return dir // the user has named the architecture's own folder
+		}
+		return filepath.Join(dir, string(arch))
 	}
 	key := "default"
 	if c := s.Choice; c.Source != "" || c.URL != "" || len(c.Packages) > 0 {
@@ -60,7 +63,11 @@ func (s Supply) Installer(ctx context.Context, arch spec.Arch, r control.Reporte
 		}
 		return have, nil
 	case url != "":
-		return build.Fetch(ctx, s.Cache, string(url), string(arch), s.Dir(arch), r.Progress)
+		sum := s.Choice.SHA256[string(arch)]
+		if sum == "" && len(s.Choice.SHA256) > 0 {
+			return nil, fmt.Errorf("boot.installer.sha256 has no checksum for %s", arch)
+		}
+		return build.Fetch(ctx, s.Cache, string(url), sum, string(arch), s.Dir(arch), r.Progress)
 	}
 	node, err := artifact.NodeProgram(string(arch))
 	if err != nil {

@@ -18,7 +18,7 @@ func bindToInterface(fd int, iface *net.Interface) error { return unix.BindToDev
 
 // Before Linux 5.7, binding to an interface needs CAP_NET_RAW.
 func privilegeAdvice() string {
-	return "run this with sudo, or allow it once with `sudo setcap cap_net_bind_service,cap_net_raw=+ep " + program() + "`"
+	return "allow it once with `sudo setcap cap_net_bind_service,cap_net_raw=+ep " + program() + "`, or run this with sudo -E"
 }
 
 func findCommand(protocol string, port uint16) string {

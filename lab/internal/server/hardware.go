@@ -32,6 +32,10 @@ func (h *hardware) choose(ctx context.Context, once Device, media string) (Devic
 
 func (h *hardware) boot(ctx context.Context, from Device, w watcher) (ending, error) {
 	if from == Disk && !h.Real {
+		// Firmware would use up a BootNext now. As none runs, its settings go back to the defaults.
+		if err := h.resetFirmware(); err != nil {
+			return 0, err
+		}
 		return h.runContainer(ctx, w)
 	}
 	return h.runQEMU(ctx, from, w)

@@ -69,8 +69,15 @@ func (s Server) Build() error {
 	if err == nil && s.TwoDisks {
 		err = rawdisk.Noise(s.Disk(1), otherSize, s.Serial(1))
 	}
-	if err != nil || s.Firmware == BIOS {
+	if err != nil {
 		return err
+	}
+	return s.resetFirmware()
+}
+
+func (s Server) resetFirmware() error {
+	if s.Firmware == BIOS {
+		return nil
 	}
 	defaults, err := os.ReadFile(ovmfVars)
 	if err != nil {
