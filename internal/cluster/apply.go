@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"slipway.dev/slipway/internal/distro/kubeadm"
-	"slipway.dev/slipway/internal/plan"
-	"slipway.dev/slipway/internal/preflight"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/ui"
@@ -119,28 +116,6 @@ func (f *fleet) probe(ctx context.Context) {
 	_, stop := f.Terminal.Pending("the test of ports", []string{"the new machines"})
 	defer stop()
 	f.survey.Probe(ctx, f.cluster)
-}
-
-// decide turns the survey into a plan. It contacts nothing.
-func (f *fleet) decide(replace map[string]bool) (*plan.Plan, error) {
-	p := &plan.Plan{Findings: preflight.Check(f.cluster, f.survey, replace)}
-	if f.survey.First(func(m *survey.Machine) bool { return m.Place.Problem != "" }) != nil || len(f.survey.Reached()) == 0 {
-		return p, nil
-	}
-	cache, err := newCache(f.cluster)
-	if err != nil {
-		return nil, err
-	}
-	work, err := kubeadm.Plan(kubeadm.Input{
-		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if p.Findings = append(p.Findings, work.Findings...); !p.Blocked() {
-		p.Steps = work.Steps
-	}
-	return p, nil
 }
 
 // unchecked fails an apply that could not see everything, since it can't say that the file holds.

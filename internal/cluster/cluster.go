@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 
-	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/ui"
 )
@@ -37,11 +36,6 @@ type Env struct {
 // stateDir holds only logs, host keys and the boot service's notes, so losing it loses no cluster.
 func (e Env) stateDir(c *spec.Cluster) string {
 	return filepath.Join(filepath.Dir(e.File), ".slipway", c.Name)
-}
-
-func newCache(c *spec.Cluster) (*artifact.Cache, error) {
-	dir, err := artifact.DefaultDir()
-	return &artifact.Cache{Dir: dir, Mirror: c.Downloads.Mirror}, err
 }
 
 func (e Env) writeJSON(v any) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"slipway.dev/slipway/internal/distro/host"
-	"slipway.dev/slipway/internal/distro/kubeadm"
 	"slipway.dev/slipway/internal/metal"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
@@ -104,7 +103,7 @@ func Render(e Env, dir string) error {
 		written++
 		return os.WriteFile(path, content, 0o644)
 	}
-	if err = kubeadm.Render(c, write); err == nil {
+	if err = distribution(c).Render(c, write); err == nil {
 		err = metal.Render(c, write)
 	}
 	if err == nil {

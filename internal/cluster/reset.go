@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"slipway.dev/slipway/internal/distro/kubeadm"
+	"slipway.dev/slipway/internal/distro"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
 	"slipway.dev/slipway/internal/survey"
@@ -56,7 +56,7 @@ func Reset(ctx context.Context, e Env, o ResetOptions) error {
 	var kept []string
 	p := &plan.Plan{Findings: preflight.Reset(f.cluster, f.survey, targets, whole, f.replace)}
 	if !p.Blocked() {
-		p = kubeadm.PlanReset(kubeadm.ResetInput{
+		p = distribution(f.cluster).PlanReset(distro.ResetInput{
 			Cluster: f.cluster.Name, Survey: f.survey, Targets: targets, Whole: whole,
 			Volumes: volumes, DeleteVolumes: o.DeleteVolumes,
 			Kept: func(machine, what string) {

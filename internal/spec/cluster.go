@@ -25,12 +25,20 @@ type Cluster struct {
 	Endpoint Endpoint `json:"endpoint,omitzero"`
 	// The pod and Service networks.
 	Network Network `json:"network,omitzero"`
+	// What gives addresses to Services of type LoadBalancer.
+	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
+	// Your own Helm charts and manifests.
+	Addons []Addon `json:"addons,omitempty"`
+	// Settings of k3s. Only for that distribution.
+	K3s K3s `json:"k3s,omitzero"`
 	// Versions of the parts below Kubernetes.
 	Components Components `json:"components,omitzero"`
 	// Where the workstation gets release files.
 	Downloads Downloads `json:"downloads,omitzero"`
 	// How machines reach container registries, by the host name that images use. "*" stands for all others.
 	Registries map[string]Registry `json:"registries,omitempty"`
+	// The proxy through which machines and this workstation reach the outside.
+	Proxy Proxy `json:"proxy,omitzero"`
 	// The boot service, and how machines get into the installer. Only for provision: install.
 	Boot Boot `json:"boot,omitzero"`
 	// How long to wait before a step fails.
@@ -58,13 +66,19 @@ type Endpoint struct {
 
 // VIP says what holds the API address. A provider's name alone is short for {provider: NAME}.
 type VIP struct {
-	// builtin moves the address between control planes on one layer-2 segment; none leaves it to a balancer of your own.
+	// builtin moves the address between control planes on one layer-2 segment; kube-vip does too, or announces it by BGP;
+	// none leaves it to a balancer of your own.
 	// Default: builtin, or none if endpoint.address is left out.
 	Provider VIPProvider `json:"provider,omitempty"`
 	// The IP address to hold, if endpoint.address is a DNS name. Default: endpoint.address.
 	Address netip.Addr `json:"address,omitzero"`
 	// The interface that holds it. Default: on each machine, the one whose network contains it.
 	Interface string `json:"interface,omitempty"`
+
+	Release
+
+	// kube-vip: announce the address to routers. Without this, it is announced by ARP or NDP.
+	BGP BGP `json:"bgp,omitzero"`
 }
 
 // VIPProvider names what holds the API address.
@@ -73,6 +87,7 @@ type VIPProvider string
 // The providers of the API address.
 const (
 	VIPBuiltin VIPProvider = "builtin"
+	VIPKubeVIP VIPProvider = "kube-vip"
 	VIPNone    VIPProvider = "none"
 )
 
@@ -90,22 +105,6 @@ type Network struct {
 
 	MachineNetwork
 }
-
-// CNI says what connects pods. A provider's name alone is short for {provider: NAME}.
-type CNI struct {
-	// direct routes between machines on one layer-2 segment, and has no NetworkPolicy; none leaves the choice to you.
-	// Default: direct.
-	Provider CNIProvider `json:"provider,omitempty"`
-}
-
-// CNIProvider names a pod network.
-type CNIProvider string
-
-// The pod networks.
-const (
-	CNIDirect CNIProvider = "direct"
-	CNINone   CNIProvider = "none"
-)
 
 // Components pins the parts below Kubernetes. One that is left out comes from Slipway's table when
 // the cluster is founded, and stays at that version.
@@ -125,22 +124,6 @@ type Downloads struct {
 	Mirror string `json:"mirror,omitempty"`
 }
 
-// Registry says how to reach one container registry.
-type Registry struct {
-	// Tried in order before the registry itself. A URL alone is short for {url: URL}.
-	Mirrors []Mirror `json:"mirrors,omitempty"`
-}
-
-// Mirror is another source of a registry's images.
-type Mirror struct {
-	// An http or https URL. A path is the API's root and includes /v2, as in https://harbor.example.com/v2/k8s.
-	URL string `json:"url"`
-	// A PEM file with the authority that signed the mirror's certificate.
-	CA Path `json:"ca,omitempty"`
-	// Accept any certificate from the mirror.
-	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
-}
-
 // Timeouts bounds each kind of wait.
 type Timeouts struct {
 	// Connecting and logging in to a machine. Default: 15s.
@@ -151,6 +134,8 @@ type Timeouts struct {
 	ControlPlane Duration `json:"controlPlane,omitempty"`
 	// A machine joining and becoming Ready, and cluster DNS starting. Default: 4m.
 	Node Duration `json:"node,omitempty"`
+	// An add-on becoming ready. Default: 10m.
+	Addon Duration `json:"addon,omitempty"`
 	// A BMC answering, and carrying out one command. Default: 1m.
 	BMC Duration `json:"bmc,omitempty"`
 	// A machine getting from power-on to the installer, or from there to SSH. Default: 20m.

@@ -25,7 +25,8 @@ type Distribution string
 
 // The distributions.
 const (
-	Kubeadm Distribution = "kubeadm"
+	Kubeadm         Distribution = "kubeadm"
+	DistributionK3s Distribution = "k3s"
 )
 
 // Component is the settings of one control plane program.

@@ -43,6 +43,8 @@ type Settings struct {
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 	// Settings of containerd.
 	Containerd Containerd `json:"containerd,omitzero"`
+	// Settings of k3s. Only for that distribution.
+	K3s MachineK3s `json:"k3s,omitzero"`
 
 	// ssh takes the system that is there; install puts image on the disk first. Default: ssh.
 	Provision Provision `json:"provision,omitempty"`
@@ -108,6 +110,20 @@ type HostSettings struct {
 	Sysctls map[string]string `json:"sysctls,omitempty"`
 	// Kernel modules to load, now and at each boot.
 	Modules []string `json:"modules,omitempty"`
+	// The time zone, such as Europe/Berlin. Default: leave it.
+	Timezone string `json:"timezone,omitempty"`
+	// Forward IPv6 although pods have none. Default: only if they have.
+	IPv6Forwarding *bool `json:"ipv6Forwarding,omitempty"`
+	// keep also lets the kubelet start with swap on. Default: disable.
+	Swap Swap `json:"swap,omitempty"`
+	// What to do where SELinux enforces. Default: keep.
+	SELinux SELinux `json:"selinux,omitempty"`
+	// What to do where firewalld or ufw is on: open lets the cluster's own traffic through. Default: keep.
+	Firewall Firewall `json:"firewall,omitempty"`
+	// The command that restarts the machine, as a list of arguments. It replaces an inherited one. Default: systemctl reboot.
+	RebootCommand []string `json:"rebootCommand,omitempty"`
+	// Set the machine's LXC container up for Kubernetes, on its Proxmox host.
+	Proxmox Proxmox `json:"proxmox,omitzero"`
 }
 
 // File is a file on a machine.

@@ -63,8 +63,8 @@ func TestMirrorsKeepTheFilesOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	files, err := RegistryFiles(map[string]spec.Registry{"quay.io": {}, "*": {Mirrors: []spec.Mirror{
-		{URL: "https://z.example.com/", InsecureSkipVerify: true},
-		{URL: "https://a.example.com/v2/k8s", CA: spec.Path(ca)},
+		{URL: "https://z.example.com/", Access: spec.Access{InsecureSkipVerify: true}},
+		{URL: "https://a.example.com/v2/k8s", Access: spec.Access{CA: spec.Path(ca)}},
 	}}})
 	if err != nil {
 		t.Fatal(err)

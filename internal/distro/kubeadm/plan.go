@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"slipway.dev/slipway/internal/distro"
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
@@ -15,17 +16,25 @@ import (
 	"slipway.dev/slipway/internal/survey"
 )
 
-// Input is all that a plan depends on.
-type Input struct {
-	Cluster *spec.Cluster
-	// Survey must have a usable place for every machine that answered.
-	Survey *survey.Survey
-	// Replace holds the machines that the user said were replaced.
-	Replace map[string]bool
-	Reveal  host.Reveal
-	// Source is only used when the plan runs.
-	Source host.Source
+// Distribution is kubeadm.
+type Distribution struct{}
+
+// Plan decides what apply does.
+func (Distribution) Plan(in distro.Input) (*plan.Plan, error) { return Plan(in) }
+
+// PlanReset decides what reset does.
+func (Distribution) PlanReset(in distro.ResetInput) *plan.Plan { return PlanReset(in) }
+
+// Render gives the files that a new cluster would get.
+func (Distribution) Render(c *spec.Cluster, emit func(string, []byte) error) error {
+	return Render(c, emit)
 }
+
+// Input is all that a plan depends on.
+type Input = distro.Input
+
+// ResetInput is all that a reset's plan depends on.
+type ResetInput = distro.ResetInput
 
 type planner struct {
 	Input

@@ -14,21 +14,6 @@ import (
 	"slipway.dev/slipway/internal/survey"
 )
 
-// ResetInput is all that a reset's plan depends on.
-type ResetInput struct {
-	Cluster string
-	Survey  *survey.Survey
-	// Targets have all answered, and are this cluster's or nobody's.
-	Targets []*survey.Machine
-	// Whole means that the user named the cluster, so that nothing needs to survive.
-	Whole bool
-	// Volumes is the local volume data, by machine.
-	Volumes       map[string][]survey.Volume
-	DeleteVolumes bool
-	// Kept is told of each thing that a machine's reset left in place.
-	Kept func(machine, what string)
-}
-
 // PlanReset decides what reset does. It contacts nothing.
 func PlanReset(in ResetInput) *plan.Plan {
 	p := &plan.Plan{Findings: mixedClusters(in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.Member.Cluster == in.Cluster }))}

@@ -1,0 +1,58 @@
+// Package addon installs, upgrades and removes add-ons, all in one way: a chart through Helm, and
+// objects by server-side apply.
+package addon
+
+import (
+	"io/fs"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"slipway.dev/slipway/internal/spec"
+)
+
+// Addon is a chart, objects, or both. Its parts go in in the order of the fields.
+type Addon struct {
+	// Name is also the Helm release's.
+	Name, Namespace string
+	// Version is a provider's, and is recorded so that a newer table doesn't move it.
+	Version string
+	Stage   Stage
+	// Needs names the add-ons that must be in first.
+	Needs []string
+	// Timeout bounds the wait for it. Zero is timeouts.addon.
+	Timeout time.Duration
+
+	NamespaceLabels map[string]string
+	// Before is objects that the chart's pods need. Each marshals to a whole object as JSON.
+	Before []any
+	// Chart is zero if there is none, or if it is Embedded.
+	Chart spec.Chart
+	// Embedded is a chart of Slipway's own, with Chart.yaml at its root.
+	Embedded fs.FS
+	// Values are layers, of which a later one wins. Each marshals to a JSON object.
+	Values []any
+	// Objects follow the chart, and are retried until its CRDs and webhooks take them.
+	Objects []any
+	// Await is what must hold, besides ready workloads, before the add-on counts as ready.
+	Await []Condition
+}
+
+// Stage is when an add-on goes in.
+type Stage string
+
+// The stages. An add-on of the first two is never uninstalled while the file uses it.
+const (
+	Endpoint Stage = "endpoint"
+	Network  Stage = "network"
+	// Provider is Slipway's others, such as the load balancer. The user's own come after all of these.
+	Provider Stage = "provider"
+	User     Stage = "user"
+)
+
+// Condition is one of an object's status.conditions, which must be True.
+type Condition struct {
+	Resource        schema.GroupVersionResource
+	Namespace, Name string
+	Type            string
+}

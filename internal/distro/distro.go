@@ -1,0 +1,58 @@
+// Package distro is what the ways to set Kubernetes up have in common.
+package distro
+
+import (
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// Distribution is a way to set Kubernetes up. Its methods contact nothing.
+type Distribution interface {
+	// Plan decides what apply does. A plan with an error among its findings has no steps.
+	Plan(Input) (*plan.Plan, error)
+	PlanReset(ResetInput) *plan.Plan
+	// Render passes emit each file that a new cluster would get, under machines/NAME/ or manifests/.
+	Render(c *spec.Cluster, emit func(name string, content []byte) error) error
+}
+
+// ResetInput is all that a reset's plan depends on.
+type ResetInput struct {
+	Cluster string
+	Survey  *survey.Survey
+	// Targets have all answered, and are this cluster's or nobody's.
+	Targets []*survey.Machine
+	// Whole means that the user named the cluster, so that nothing needs to survive.
+	Whole bool
+	// Volumes is the local volume data, by machine.
+	Volumes       map[string][]survey.Volume
+	DeleteVolumes bool
+	// Kept is told of each thing that a machine's reset left in place.
+	Kept func(machine, what string)
+}
+
+// Input is all that a plan depends on.
+type Input struct {
+	Cluster *spec.Cluster
+	// Survey must have a usable place for every machine that answered.
+	Survey *survey.Survey
+	// Replace holds the machines that the user said were replaced.
+	Replace map[string]bool
+	Reveal  host.Reveal
+	// Source is only used when the plan runs.
+	Source host.Source
+	Addons Addons
+}
+
+// Addons adds the add-ons' steps to a distribution's plan, which alone knows when each can start.
+// The steps work through the API server of via, once needs have passed. A plan calls Endpoint,
+// Network and Finish once each, in this order, or none of them if no control plane can serve.
+type Addons interface {
+	// Endpoint installs what holds the API address, and doesn't wait for its pods. It needs only via's API server.
+	Endpoint(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID
+	// Network installs the CNI. It doesn't wait for the pods, some of which need DNS or a worker.
+	Network(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID
+	// Finish waits for those two, and does all else. It needs the nodes to be Ready, and cluster DNS.
+	Finish(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID
+}
