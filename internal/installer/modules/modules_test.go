@@ -5,6 +5,7 @@ package modules
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"io"
 	"slices"
 	"strings"
@@ -115,6 +116,15 @@ func TestUnpack(t *testing.T) {
 		nodetest.Must(t, err)
 		nodetest.Equal(t, string(want), string(got))
 	}
+}
+
+func TestUnpackXZWithABranchFilter(t *testing.T) {
+	// printf module | xz --check=crc32 --x86 --lzma2=dict=1MiB
+	packed, err := base64.StdEncoding.DecodeString("/Td6WFoAAAFpIt42AgEEACEBEACLIW9JAQAFbW9kdWxlAAAAKCYkDAABGgbF6sh5kEKZDQEAAAAAAVla")
+	nodetest.Must(t, err)
+	got, err := unpack(bytes.NewReader(packed), "xz")
+	nodetest.Must(t, err)
+	nodetest.Equal(t, "module", string(got))
 }
 
 func TestDevicesGetTheirDriversOnce(t *testing.T) {

@@ -1,12 +1,11 @@
 package modules
 
 import (
-	"bufio"
 	"compress/gzip"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
 )
 
 // codecs names a file's ending as /sys/module/compression does.
@@ -16,7 +15,7 @@ var codecs = map[string]string{".xz": "xz", ".zst": "zstd", ".gz": "gzip"}
 func unpack(r io.Reader, codec string) (_ []byte, err error) {
 	switch codec {
 	case "xz":
-		r, err = xz.NewReader(bufio.NewReader(r))
+		r, err = xz.NewReader(r, xz.DefaultDictMax)
 	case "gzip":
 		r, err = gzip.NewReader(r)
 	case "zstd":
