@@ -43,6 +43,7 @@ func (c *checker) wrap(next chunks) chunks {
 			}
 			c.facts.FileSystem = c.layout.fileSystem
 		}
+		c.layout.roots.look(chunk, c.facts.RawSize)
 		if c.facts.RawSize += int64(len(chunk)); c.facts.RawSize > maxRawSize {
 			return nil, errTooLarge
 		}
@@ -60,7 +61,7 @@ func (c *checker) checkEnd() error {
 	case c.layout.end > uint64(c.facts.RawSize):
 		return fmt.Errorf("it is truncated: its %s reaches to byte %d, but it has only %d", c.layout.name, c.layout.end, c.facts.RawSize)
 	}
-	return nil
+	return c.layout.roots.checkRoot()
 }
 
 // layout is what an image's start says of the whole.
@@ -69,6 +70,7 @@ type layout struct {
 	// end is the least size that the image can have.
 	end        uint64
 	fileSystem string
+	roots      candidates
 }
 
 func layoutOf(head []byte) (layout, error) {
@@ -95,7 +97,8 @@ func gptLayout(head []byte) (layout, bool) {
 	for _, sector := range []int{sectorSize, 4096} {
 		if at(head, sector, "EFI PART") && len(head) >= sector+56 {
 			backup, lastUsable := le.Uint64(head[sector+32:]), le.Uint64(head[sector+48:])
-			return layout{name: "GPT", end: product(min(max(backup, lastUsable), math.MaxInt64)+1, uint64(sector))}, true
+			end := product(min(max(backup, lastUsable), math.MaxInt64)+1, uint64(sector))
+			return layout{name: "GPT", end: end, roots: gptCandidates(head, sector)}, true
 		}
 	}
 	return layout{}, false
@@ -114,6 +117,7 @@ func mbrLayout(head []byte) (layout, bool) {
 		if entry[4] != 0 {
 			l.end = max(l.end, (uint64(le.Uint32(entry[8:]))+uint64(le.Uint32(entry[12:])))*sectorSize)
 		}
+		l.roots.add(i+1, entry[4:5], uint64(le.Uint32(entry[8:]))*sectorSize)
 	}
 	return l, l.end > 0
 }
@@ -121,7 +125,9 @@ func mbrLayout(head []byte) (layout, bool) {
 // fileSystemLayout knows the file systems that a workflow may write into a partition.
 func fileSystemLayout(head []byte) (layout, bool) {
 	const btrfsSuper = 64 << 10
-	found := func(name string, size uint64) (layout, bool) { return layout{name + " file system", size, name}, true }
+	found := func(name string, size uint64) (layout, bool) {
+		return layout{name: name + " file system", end: size, fileSystem: name}, true
+	}
 	switch be := binary.BigEndian; {
 	case len(head) < 2048:
 	case at(head, 1024+56, "\x53\xef"):
