@@ -54,7 +54,8 @@ type merged struct {
 		Locked bool     `json:"lock_passwd"`
 		Sudo   string
 	}
-	Others []string
+	Useradd [][]string
+	Others  []string
 }
 
 func merge(t *testing.T, root string, flags ...string) (m merged) {
@@ -69,8 +70,8 @@ func TestUserDataOnlyAdds(t *testing.T) {
 		script = "#!/bin/sh\necho grüß MIME-Version: \n"
 		config = "#cloud-config\nusers: [{name: theirs}]\nbootcmd: [exit]\nntp: {servers: [b]}\nssh_pwauth: false\n"
 		mime   = "Content-Type: multipart/mixed;\r\n boundary=\"b\"\r\nMIME-Version: 1.0\r\n\r\n--b\r\nContent-Type: text/cloud-config\r\n\r\n" + config + "\r\n--b--\r\n"
-		alone  = "[deploy ops] 1 [ntp.example.com] []"
-		both   = "[deploy ops theirs] 2 [ntp.example.com b] []"
+		alone  = "[deploy ops] 3 [ntp.example.com] []"
+		both   = "[deploy ops theirs] 4 [ntp.example.com b] []"
 	)
 	for name, tc := range map[string]struct{ userData, want string }{
 		"none":         {"", alone},
@@ -78,8 +79,8 @@ func TestUserDataOnlyAdds(t *testing.T) {
 		"zipped MIME":  {zipped(mime), both},
 		"archive":      {fmt.Sprintf("#cloud-config-archive\n- {type: text/cloud-config, content: %q}", config), both},
 		"include":      {"#include\nfile://" + write(t, t.TempDir()+"/config", config), both},
-		"script":       {script, "[deploy ops] 1 [ntp.example.com] [" + script + "]"},
-		"other user":   {"#cloud-config\nuser: {name: theirs, ssh_authorized_keys: []}", "[deploy ops theirs] 1 [ntp.example.com] []"},
+		"script":       {script, "[deploy ops] 3 [ntp.example.com] [" + script + "]"},
+		"other user":   {"#cloud-config\nuser: {name: theirs, ssh_authorized_keys: []}", "[deploy ops theirs] 3 [ntp.example.com] []"},
 		"no users":     {"#cloud-config\nusers: []\nuser: {ssh_authorized_keys: [a]}", alone},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,9 +95,36 @@ func TestUserDataOnlyAdds(t *testing.T) {
 			if !slices.Contains(login.Keys, key) || login.Locked || login.Sudo != sudoForAll || !m.Config.Passwords || m.Config.Hostname != full {
 				t.Errorf("the login is lost: %+v", m)
 			}
-			wantIn(t, string(m.Config.BootCmd[0]), "first-boot.sh")
+			wantIn(t, string(m.Config.BootCmd[2]), "first-boot.sh")
 		})
 	}
+}
+
+func TestUsersNamedAfterGroupsOfTheImage(t *testing.T) {
+	if _, err := os.Stat("/usr/sbin/useradd"); err != nil {
+		lacking(t, "useradd")
+	}
+	in := input("plain")
+	in.User, in.Machine.Install.Users = "admin", []spec.User{{Name: "staff"}, {Name: "ops"}}
+	root := install(t, in)
+	write(t, root+"/etc/group", "adm:x:4:\nstaff:x:50:\nadmin:x:110:\n")
+	write(t, root+"/etc/passwd", "")
+	write(t, root+"/etc/login.defs", "USERGROUPS_ENAB yes\n")
+	inRoot := func(command []string) {
+		run(t, exec.Command("/usr/sbin/"+command[0], append([]string{"--prefix", root}, command[1:]...)...))
+	}
+	m := merge(t, root, "schema")
+	for _, raw := range m.Config.BootCmd {
+		var command []string
+		check(t, json.Unmarshal(raw, &command))
+		inRoot(command[3:]) // after cloud-init-per's own arguments
+	}
+	for _, command := range m.Useradd {
+		// Only root could give a home away.
+		inRoot(slices.DeleteFunc(append(command, "--no-log-init"), func(arg string) bool { return arg == "-m" }))
+	}
+	wantIn(t, string(must(os.ReadFile(root+"/etc/passwd"))), ":110::/home/admin:", ":50::/home/staff:", ":1000::/home/ops:")
+	wantIn(t, string(must(os.ReadFile(root+"/etc/group"))), "adm:x:4:admin\n", "ops:x:1000:")
 }
 
 func TestSchemaAndLaterBoots(t *testing.T) {

@@ -67,6 +67,7 @@ func newSettings(in Input) (s settings, err error) {
 			s.additions.Users = append(s.additions.Users, userOf(u))
 		}
 	}
+	s.additions.BootCmd = groupCommands(slices.Concat([]user{s.login.User}, s.additions.Users))
 	if len(install.NTP) > 0 {
 		s.additions.NTP = &ntp{Enabled: true, Servers: install.NTP}
 	}
@@ -86,7 +87,7 @@ func newSettings(in Input) (s settings, err error) {
 	if len(s.firstBoot) > 0 {
 		script := file(ownDir+"first-boot.sh", firstBootScript)
 		s.firstBoot = append(s.firstBoot, script)
-		s.additions.BootCmd = [][]string{{"cloud-init-per", "instance", "slipway", "sh", script.Path}}
+		s.additions.BootCmd = append(s.additions.BootCmd, []string{"cloud-init-per", "instance", "slipway", "sh", script.Path})
 	}
 	return s, nil
 }

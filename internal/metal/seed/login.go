@@ -35,6 +35,7 @@ type switches struct {
 
 type user struct {
 	Name           string   `yaml:"name"`
+	Group          string   `yaml:"primary_group"`
 	Shell          string   `yaml:"shell"`
 	Sudo           string   `yaml:"sudo,omitempty"`
 	LockPassword   bool     `yaml:"lock_passwd"`
@@ -43,11 +44,20 @@ type user struct {
 }
 
 func userOf(u spec.User) user {
-	out := user{Name: u.Name, Shell: "/bin/bash", LockPassword: true, Keys: unique(u.AuthorizedKeys)}
+	out := user{Name: u.Name, Group: u.Name, Shell: "/bin/bash", LockPassword: true, Keys: unique(u.AuthorizedKeys)}
 	if u.Sudo && u.Name != root {
 		out.Sudo = sudoForAll
 	}
 	return out
+}
+
+// groupCommands make each user's group, unless the image has it. Left to do so itself, useradd fails
+// on a name such as Ubuntu's admin, and cloud-init makes a primary group only for a user with others.
+func groupCommands(users []user) (commands [][]string) {
+	for i, u := range users {
+		commands = append(commands, []string{"cloud-init-per", "instance", fmt.Sprint("slipway-group-", i), "groupadd", "-f", u.Group})
+	}
+	return commands
 }
 
 func loginOf(in Input) (login, error) {

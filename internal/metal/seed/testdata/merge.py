@@ -5,8 +5,9 @@ It calls cloud-init's own parsers and mergers. It starts no datasource and runs 
 import json
 import os
 import sys
+from unittest import mock
 
-from cloudinit import handlers, helpers, user_data, util
+from cloudinit import distros, handlers, helpers, user_data, util
 from cloudinit.config import schema
 from cloudinit.distros import ug_util
 from cloudinit.handlers.cloud_config import CloudConfigPartHandler
@@ -50,4 +51,10 @@ own = util.read_conf(root + "/etc/cloud/cloud.cfg.d/99-slipway.cfg")
 if len(sys.argv) > 2:
     schema.validate_cloudconfig_schema(own, schema.get_schema(), strict=True)
 users, _ = ug_util.normalize_users_groups(config, Distro())
-json.dump({"id": meta["instance-id"], "config": config, "users": users, "others": others}, sys.stdout)
+
+# The commands that would make the users are noted, not run.
+with mock.patch("cloudinit.subp.subp") as subp, mock.patch.object(util, "is_user", return_value=False):
+    for name, settings in users.items():
+        distros.Distro.add_user(mock.Mock(), name, **settings)
+useradd = [call.args[0] for call in subp.call_args_list if call.args[0][0] == "useradd"]
+json.dump({"id": meta["instance-id"], "config": config, "users": users, "useradd": useradd, "others": others}, sys.stdout)
