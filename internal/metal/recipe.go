@@ -52,11 +52,8 @@ func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
 		return r, err
 	}
 	r.digest = control.Digest(control.Settings(p.Cluster, m.Machine), m.Install, text, r.job.Seed, userData)
-	if m.Hardware != nil {
-		if i := slices.IndexFunc(m.Hardware.NICs, func(n wire.NIC) bool { return n.MAC == m.MAC }); i >= 0 {
-			r.job.BootNIC = m.Hardware.NICs[i]
-		}
-	}
+	r.job.NeedsCloudInit = m.Install.Workflow == ""
+	r.job.BootNIC, r.job.BondMembers, r.job.NetworkModules = networkNeeds(m)
 	for i, a := range w.Actions {
 		r.job.Actions = append(r.job.Actions, a.Action)
 		if a.Source == nil {
@@ -73,6 +70,28 @@ func (p *planner) recipe(m *Machine, disk wire.Disk) (r recipe, err error) {
 		r.downloads, r.changes = append(r.downloads, d), append(r.changes, fmt.Sprintf("%s: %s", a.Name, a.Source))
 	}
 	return r, nil
+}
+
+// networkNeeds gives what the image must have drivers for. Before the inspection, it knows no NICs.
+func networkNeeds(m *Machine) (boot wire.NIC, members []wire.NIC, modules []string) {
+	links := m.Links()
+	if slices.ContainsFunc(links, func(l spec.Interface) bool { return len(l.Bond.Members) > 0 }) {
+		modules = append(modules, "bonding")
+	}
+	if slices.ContainsFunc(links, func(l spec.Interface) bool { return l.VLAN != 0 }) {
+		modules = append(modules, "8021q")
+	}
+	if m.Hardware == nil {
+		return boot, nil, modules
+	}
+	for _, nic := range m.Hardware.NICs {
+		if nic.MAC == m.MAC {
+			boot = nic
+		} else if slices.ContainsFunc(links, func(l spec.Interface) bool { return slices.Contains(l.Bond.Members, nic.MAC) }) {
+			members = append(members, nic)
+		}
+	}
+	return boot, members, modules
 }
 
 // workflow gives the user's actions and their text, or else the one action that writes the image.

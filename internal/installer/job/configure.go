@@ -8,6 +8,7 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -111,7 +112,11 @@ func (in *install) personalize(t tree, partition int, stamp *wire.Stamp) (err er
 	}
 	lack := t.lacksCloudInit()
 	if lack != "" {
-		in.warn("%s, so nothing will read its host name, users, keys and network settings; use a cloud image", lack)
+		problem := lack + ", so nothing will read its host name, users, keys and network settings; use a cloud image"
+		if in.job.NeedsCloudInit {
+			return errors.New(problem)
+		}
+		in.warn("%s", problem)
 	}
 	if stamp.HostKey, err = t.newHostKey(lack == ""); err != nil {
 		return err

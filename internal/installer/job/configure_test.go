@@ -14,6 +14,7 @@ import (
 	"slipway.dev/slipway/internal/installer/disk"
 	"slipway.dev/slipway/internal/installer/disk/disktest"
 	"slipway.dev/slipway/internal/installer/wire"
+	"slipway.dev/slipway/internal/mac"
 )
 
 func cloudImage() files {
@@ -79,6 +80,30 @@ func TestSystemThatWasThereKeepsItsMachineID(t *testing.T) {
 	wantFile(t, root, machineIDFile, image["etc/machine-id"], 0o755)
 	if !strings.Contains(warnings, "no cloud-init, so nothing will read") || root.hasFile(hostKeyConfig) || !root.hasFile(hostKeyFile) {
 		t.Errorf("warnings: %s", warnings)
+	}
+}
+
+func TestNoCloudInitFailsAJobThatNeedsIt(t *testing.T) {
+	in := &install{job: wire.Job{NeedsCloudInit: true}, env: Env{Report: &service{}}}
+	image := cloudImage()
+	must(t, in.personalize(newTree(t, image), 2, &wire.Stamp{}))
+	delete(image, "usr/bin/cloud-init")
+	wantError(t, in.personalize(newTree(t, image), 2, &wire.Stamp{}), "the image has no cloud-init")
+}
+
+func TestDriversOfBondsAndVLANs(t *testing.T) {
+	image := cloudImage()
+	image["usr/lib/modules/6.12.0-1/modules.dep"] = "kernel/net/8021q/8021q.ko.xz:\nkernel/drivers/net/igb.ko.xz:\n"
+	member, err := mac.Parse("52:54:00:00:00:02")
+	must(t, err)
+	_, warnings := personalized(t, newTree(t, image), wire.Job{
+		BondMembers:    []wire.NIC{{Modules: []string{"igb"}}, {MAC: member, Modules: []string{"ice"}}},
+		NetworkModules: []string{"bonding", "8021q"},
+	})
+	for _, want := range []string{"lacks bonding, which the machine's network needs", "lacks ice, which the bond member 52:54:00:00:00:02 needs"} {
+		if !strings.Contains(warnings, want) || strings.Count(warnings, "\n") != 1 {
+			t.Errorf("want %q as one of two warnings, got: %s", want, warnings)
+		}
 	}
 }
 

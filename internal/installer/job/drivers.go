@@ -10,26 +10,29 @@ import (
 	"strings"
 )
 
-// checkDrivers warns of an image whose newest kernel can't drive the disk or the boot NIC.
+// checkDrivers warns of an image whose newest kernel can't drive the disk or the network. Firmware is
+// not checked: a module lists the files for all its chips, and not which of them it can do without.
 func (in *install) checkDrivers(t tree) {
+	type need struct {
+		who     string
+		modules []string
+	}
+	needs := []need{{"the boot NIC", in.job.BootNIC.Modules}, {"the disk", in.job.Disk.Modules}, {"the machine's network", in.job.NetworkModules}}
+	for _, nic := range in.job.BondMembers {
+		needs = append(needs, need{"the bond member " + nic.MAC.String(), nic.Modules})
+	}
 	version, modules := t.kernelModules()
 	if version == "" {
-		if len(in.job.BootNIC.Modules)+len(in.job.Disk.Modules) > 0 {
+		if slices.ContainsFunc(needs, func(n need) bool { return len(n.modules) > 0 }) {
 			in.warn("the image has no list of kernel modules in /lib/modules, so its drivers were not checked")
 		}
 		return
 	}
-	for _, device := range []struct {
-		name    string
-		modules []string
-	}{
-		{"the boot NIC", in.job.BootNIC.Modules},
-		{"the disk", in.job.Disk.Modules},
-	} {
-		missing := slices.DeleteFunc(slices.Clone(device.modules), func(m string) bool { return modules[moduleName(m)] })
+	for _, n := range needs {
+		missing := slices.DeleteFunc(slices.Clone(n.modules), func(m string) bool { return modules[moduleName(m)] })
 		if len(missing) > 0 {
 			in.warn("the image's kernel %s lacks %s, which %s needs; use an image with a kernel for physical machines",
-				version, strings.Join(missing, " and "), device.name)
+				version, strings.Join(missing, " and "), n.who)
 		}
 	}
 }

@@ -14,9 +14,14 @@ type Job struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Seed is written to the root file system, wherever that is on the disk.
 	Seed []File `json:"seed"`
-	// BootNIC is checked against the image's drivers.
-	BootNIC NIC   `json:"bootNIC"`
-	Leave   Leave `json:"leave"`
+	// NeedsCloudInit fails the job if cloud-init won't run, as nothing else would set up the login.
+	NeedsCloudInit bool `json:"needsCloudInit,omitempty"`
+	// BootNIC, the other members of bonds, and the modules for bonds and VLANs are checked against the
+	// image's drivers.
+	BootNIC        NIC      `json:"bootNIC"`
+	BondMembers    []NIC    `json:"bondMembers,omitempty"`
+	NetworkModules []string `json:"networkModules,omitempty"`
+	Leave          Leave    `json:"leave"`
 }
 
 // Action has exactly one of Image, Archive, Write and Exec.
