@@ -74,6 +74,9 @@ func open(sys, dev, name string, flag int) (*Disk, error) {
 	return d, nil
 }
 
+// Info gives the disk's identity, without what it holds.
+func (d *Disk) Info() wire.Disk { return d.info }
+
 // Close lets go of the disk.
 func (d *Disk) Close() error { return d.medium.Close() }
 

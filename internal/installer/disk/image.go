@@ -51,6 +51,14 @@ func (t *Target) WriteImage(ctx context.Context, src Source) error {
 	return t.rereadTable()
 }
 
+// Withdraw takes back what WriteImage wrote, so that nothing boots from the disk. The unfinished stamp stays.
+func (t *Target) Withdraw() error {
+	if err := t.erase(0); err != nil {
+		return err
+	}
+	return t.rereadTable()
+}
+
 // part gives what the chunk has of a range.
 func (c chunk) part(s span) []byte {
 	if s = s.within(span{c.at, c.at + int64(len(c.data))}); s.size() > 0 {

@@ -25,19 +25,16 @@ var notADisk = regexp.MustCompile(`^(sr|loop|ram|zram|dm-|md|nbd|fd|mtdblock)|^m
 // List describes the whole disks, given where sysfs and devtmpfs are. It only reads, and never
 // mounts. A disk that can't be read is listed with its Problem.
 func List(sys, dev string) ([]wire.Disk, error) {
-	entries, err := os.ReadDir(filepath.Join(sys, "block"))
+	devices, err := Devices(sys)
 	if err != nil {
-		return nil, fmt.Errorf("list disks: %w", err)
+		return nil, err
 	}
-	disks := make([]wire.Disk, len(entries))
+	disks := make([]wire.Disk, len(devices))
 	var group errgroup.Group
 	group.SetLimit(8) // sampling waits for seeks, and a server may have dozens of disks
-	for i, e := range entries {
-		if !isDisk(sysDir(filepath.Join(sys, "block", e.Name()))) {
-			continue
-		}
+	for i, device := range devices {
 		group.Go(func() error {
-			if info, ours := inspectByName(sys, dev, e.Name()); !ours {
+			if info, ours := inspectByName(sys, dev, kernelName(device)); !ours {
 				disks[i] = info
 			}
 			return nil
@@ -45,6 +42,21 @@ func List(sys, dev string) ([]wire.Disk, error) {
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(disks, func(d wire.Disk) bool { return d.Device == "" }), err
+}
+
+// Devices names the whole disks, such as /dev/sda, and opens none.
+func Devices(sys string) ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(sys, "block"))
+	if err != nil {
+		return nil, fmt.Errorf("list disks: %w", err)
+	}
+	var devices []string
+	for _, e := range entries {
+		if isDisk(sysDir(filepath.Join(sys, "block", e.Name()))) {
+			devices = append(devices, devicePath("/dev", e.Name()))
+		}
+	}
+	return devices, nil
 }
 
 // Inspect describes one block device, such as /dev/sda, whether or not List would show it.

@@ -61,8 +61,12 @@ func (t tree) bootFile(name string) (string, error) {
 	return "", fmt.Errorf("the installed system has no %s", name)
 }
 
+func grubConfigs() []string {
+	return []string{"/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/grub/grub.cfg", "/grub2/grub.cfg"}
+}
+
 func (t tree) defaultEntry(grubCfg string) (menuEntry, error) {
-	configs := []string{"/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/grub/grub.cfg", "/grub2/grub.cfg"}
+	configs := grubConfigs()
 	if grubCfg != "" {
 		configs = []string{grubCfg}
 	}

@@ -53,6 +53,9 @@ func (in *install) configure(ctx context.Context, stamp *wire.Stamp) (sys system
 		if err != nil {
 			return err
 		}
+		if err := in.checkTwins(root, all); err != nil {
+			return err
+		}
 		sys.root = root.Partition
 		return root.mounted(readWrite, func(t tree) error {
 			mounts, err := in.mountRest(t, all)
@@ -72,6 +75,9 @@ func (in *install) configure(ctx context.Context, stamp *wire.Stamp) (sys system
 			return nil
 		})
 	})
+	if errors.As(err, new(twinError)) {
+		err = in.withdraw(err)
+	}
 	return sys, err
 }
 

@@ -52,13 +52,7 @@ func withKernel(j wire.Job, env Env, load func(kernel, initrd *os.File, cmdline 
 		return err
 	}
 	return v.mounted(readOnly, func(t tree) error {
-		var unmounted error
-		for _, e := range parseFstab(t.text("/etc/fstab")) {
-			if e.covers("/boot/grub") || e.covers("/boot/grub2") || e.dir == "/boot/efi" || e.dir == "/efi" {
-				_, err := t.mountEntry(e, all, readOnly)
-				unmounted = errors.Join(unmounted, err) // of interest only if the kernel isn't found
-			}
-		}
+		unmounted := t.mountBoot(all) // of interest only if the kernel isn't found
 		entry, err := t.bootEntry(k)
 		if err != nil {
 			return errors.Join(err, unmounted)

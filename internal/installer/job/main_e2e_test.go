@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 
 	"slipway.dev/slipway/internal/installer/disk/disktest"
 )
@@ -49,7 +51,26 @@ func attach(t *testing.T, path string, sector int) *rig {
 		}
 		disktest.Run(t, "", "losetup", "--detach", device)
 	})
-	return newRig(t, "/sys", "/dev", device)
+	// A job reads all the disks that it sees, and must see none of the host's.
+	name := filepath.Base(device)
+	links := files{"sys/block/" + name: "-> /sys/block/" + name}
+	for _, suffix := range []string{"", "p1", "p2", "p3", "p4"} {
+		links["dev/"+name+suffix] = "-> " + device + suffix
+	}
+	root := disktest.Tree(t, t.TempDir(), links)
+	must(t, unix.Mknod(root+"/dev/null", unix.S_IFCHR|0o666, int(unix.Mkdev(1, 3))))
+	return newRig(t, root+"/sys", root+"/dev", device)
+}
+
+// plug gives the machine a file as a further disk.
+func (r *rig) plug(name, path string) {
+	r.t.Helper()
+	info, err := os.Stat(path)
+	must(r.t, err)
+	disktest.Tree(r.t, r.env.Sys+"/block/"+name, files{
+		"size": fmt.Sprint(info.Size() / 512), "queue/logical_block_size": "512", "serial": "S-" + name, "device/vendor": "",
+	})
+	must(r.t, os.Symlink(path, r.env.Dev+"/"+name))
 }
 
 // withMount runs use with a device or a file mounted by mount(8).

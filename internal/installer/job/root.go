@@ -107,13 +107,15 @@ func unescapeOctal(field string) string {
 	return field
 }
 
-// names says whether the entry's source is the volume.
-func (e fstabEntry) names(v volume) bool {
-	tag, value, _ := strings.Cut(e.source, "=")
-	if rest, ok := strings.CutPrefix(e.source, "/dev/disk/by-"); ok {
+// answersTo says whether a source such as LABEL=root or /dev/disk/by-uuid/1234 is the volume.
+func (v volume) answersTo(source string) bool {
+	tag, value, _ := strings.Cut(source, "=")
+	if rest, ok := strings.CutPrefix(source, "/dev/disk/by-"); ok {
 		tag, value, _ = strings.Cut(rest, "/")
 	}
-	value = strings.Trim(value, `"`)
+	if value = strings.Trim(value, `"`); value == "" {
+		return false
+	}
 	switch strings.ToUpper(tag) {
 	case "UUID":
 		return strings.EqualFold(value, v.Content.UUID)
@@ -123,6 +125,14 @@ func (e fstabEntry) names(v volume) bool {
 		return value == v.Label
 	case "PARTLABEL":
 		return value == v.Name
+	}
+	return false
+}
+
+// names says whether the entry's source is the volume.
+func (e fstabEntry) names(v volume) bool {
+	if v.answersTo(e.source) {
+		return true
 	}
 	// An image that says /dev/sda2 was made for a machine with one disk.
 	name := strings.TrimRight(e.source, "0123456789")
@@ -150,4 +160,15 @@ func (t tree) mountEntry(e fstabEntry, all []volume, flags uintptr) (tree, error
 		return "", err
 	}
 	return tree(dir), v.mount(dir, flags)
+}
+
+// mountBoot mounts, read-only, as many as it can of the file systems that a boot loader reads.
+func (t tree) mountBoot(all []volume) (failures error) {
+	for _, e := range parseFstab(t.text("/etc/fstab")) {
+		if e.covers("/boot/grub") || e.covers("/boot/grub2") || e.dir == "/boot/efi" || e.dir == "/efi" {
+			_, err := t.mountEntry(e, all, readOnly)
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
 }

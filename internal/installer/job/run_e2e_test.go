@@ -84,7 +84,7 @@ func TestWholeInstall(t *testing.T) {
 			disktest.Patch(t, path, 0, bytes.Repeat([]byte("old!"), 100*mib/4))
 			disktest.Partition(t, path, c.sector, "label: gpt; size=5MiB; size=5MiB; size=5MiB; size=70MiB")
 			r := attach(t, path, c.sector)
-			// The other disk has the same labels and UUIDs.
+			// A disk that only the kernel sees has the same labels and UUIDs.
 			before := disktest.Read(t, image)
 			other := attach(t, image, c.sector)
 			var esp ESP
