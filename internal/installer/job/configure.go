@@ -8,6 +8,7 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -52,6 +53,9 @@ func (in *install) configure(ctx context.Context, stamp *wire.Stamp) (sys system
 		if err != nil {
 			return err
 		}
+		if err := in.checkTwins(root, all); err != nil {
+			return err
+		}
 		sys.root = root.Partition
 		return root.mounted(readWrite, func(t tree) error {
 			mounts, err := in.mountRest(t, all)
@@ -71,6 +75,9 @@ func (in *install) configure(ctx context.Context, stamp *wire.Stamp) (sys system
 			return nil
 		})
 	})
+	if errors.As(err, new(twinError)) {
+		err = in.withdraw(err)
+	}
 	return sys, err
 }
 
@@ -111,7 +118,11 @@ func (in *install) personalize(t tree, partition int, stamp *wire.Stamp) (err er
 	}
 	lack := t.lacksCloudInit()
 	if lack != "" {
-		in.warn("%s, so nothing will read its host name, users, keys and network settings; use a cloud image", lack)
+		problem := lack + ", so nothing will read its host name, users, keys and network settings; use a cloud image"
+		if in.job.NeedsCloudInit {
+			return errors.New(problem)
+		}
+		in.warn("%s", problem)
 	}
 	if stamp.HostKey, err = t.newHostKey(lack == ""); err != nil {
 		return err
