@@ -18,6 +18,8 @@ type Addon struct {
 	// Version is a provider's, and is recorded so that a newer table doesn't move it.
 	Version string
 	Stage   Stage
+	// Role is a job that only one add-on may do in a cluster, if it has one.
+	Role Role
 	// Needs names the add-ons that must be in first.
 	Needs []string
 	// Timeout bounds the wait for it. Zero is timeouts.addon.
@@ -48,6 +50,16 @@ const (
 	// Provider is Slipway's others, such as the load balancer. The user's own come after all of these.
 	Provider Stage = "provider"
 	User     Stage = "user"
+)
+
+// Role is a job that two add-ons must never do at once.
+type Role string
+
+// The roles.
+const (
+	// Allocator gives Services their addresses.
+	Allocator Role = "load balancer"
+	CNI       Role = "CNI"
 )
 
 // Condition is one of an object's status.conditions, which must be True.

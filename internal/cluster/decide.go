@@ -19,7 +19,7 @@ func (f *fleet) decide(replace map[string]bool) (*plan.Plan, error) {
 		return nil, err
 	}
 	work, err := distribution(f.cluster).Plan(distro.Input{
-		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache,
+		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache, Addons: noAddons{},
 	})
 	if err != nil {
 		return nil, err
