@@ -1,6 +1,9 @@
 package spec
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Addon is a Helm chart of your own, manifests, or both.
 type Addon struct {
@@ -32,6 +35,12 @@ type Chart struct {
 	Name string `json:"name,omitempty"`
 	// Its exact version. Needed for a repository, and for an oci URL with no tag or digest.
 	Version string `json:"version,omitempty"`
+}
+
+// InRepository reports whether URL is a repository with an index, and not the chart itself.
+func (c Chart) InRepository() bool {
+	address, _, _ := strings.Cut(string(c.URL), "?")
+	return strings.HasPrefix(address, "http") && !strings.HasSuffix(address, ".tgz") && !strings.HasSuffix(address, ".tar.gz")
 }
 
 // Values is a chart's values, by their top-level keys. A null is kept, as Helm takes it to delete a default.

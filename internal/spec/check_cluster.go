@@ -36,11 +36,12 @@ func checkKubernetes(r *report, c *Cluster) {
 	switch v := k.Version; {
 	case v.Major < 1 || v.Major == 1 && v.Minor < 33:
 		r.reject("kubernetes.version", "%s is too old; Slipway needs Kubernetes 1.33 or later", v)
+	case k.Distribution == DistributionK3s:
 	case strings.Contains(v.Suffix, "+") && r.sound("kubernetes.distribution"):
 		release, _, _ := strings.Cut(v.String(), "+")
 		r.reject("kubernetes.version", "%s is another distribution's build, and kubeadm installs upstream's; write %q", v, release)
 	}
-	if k.KubeProxy.Mode == ProxyNone && c.Network.CNI.Provider != CNINone && r.sound("network.cni") {
+	if k.KubeProxy.Mode == ProxyNone && c.Network.CNI.Provider != CNINone && !c.Network.CNI.ReplacesKubeProxy() && r.sound("network.cni") {
 		r.reject("kubernetes.kubeProxy.mode",
 			"with none, no Service would work: the direct CNI doesn't replace kube-proxy; set network.cni to none and install one that does")
 	}

@@ -31,7 +31,7 @@ func checkEndpoint(r *report, c *Cluster) {
 	case !r.written(endpointAddress):
 		checkOwnEndpoint(r, c)
 	case !r.sound(vipProvider):
-	case e.VIP.Provider == VIPBuiltin:
+	case e.VIP.Provider != VIPNone:
 		checkBuiltin(r, c)
 	default:
 		for _, f := range []field{vipAddress, vipInterface} {

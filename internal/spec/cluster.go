@@ -96,9 +96,10 @@ type Network struct {
 	// What connects pods.
 	CNI CNI `json:"cni,omitzero"`
 	// Pod ranges, one for each IP family. Each machine gets a /24 or a /64, unless
-	// kubernetes.controllerManager.args sets node-cidr-mask-size. Default: 10.244.0.0/16.
+	// kubernetes.controllerManager.args sets node-cidr-mask-size. Default: 10.244.0.0/16, or 10.42.0.0/16 with k3s.
 	Pods []netip.Prefix `json:"pods,omitempty"`
-	// Service ranges, of the same families in the same order. Default: 10.96.0.0/12.
+	// Service ranges, of the same families in the same order. Default: 10.96.0.0/12 and fd00:10:96::/112,
+	// or with k3s 10.43.0.0/16 and fd00:10:43::/112, each if pods have that family.
 	Services []netip.Prefix `json:"services,omitempty"`
 	// The DNS suffix of Services. Default: cluster.local.
 	Domain string `json:"domain,omitempty"`

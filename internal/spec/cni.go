@@ -35,6 +35,11 @@ type CNI struct {
 	Envoy *bool `json:"envoy,omitempty"`
 }
 
+// ReplacesKubeProxy reports whether the provider routes Services itself.
+func (c CNI) ReplacesKubeProxy() bool {
+	return c.Provider == CNICilium && c.KubeProxyReplacement || c.Provider == CNICalico && c.Dataplane == DataplaneEBPF
+}
+
 // CNIProvider names a pod network.
 type CNIProvider string
 
@@ -70,9 +75,9 @@ const (
 // CalicoPool is the settings of Calico's address pools.
 type CalicoPool struct {
 	// The prefix length of the IPv4 blocks that nodes take. Default: 26.
-	BlockSize uint8 `json:"blockSize,omitempty"`
+	BlockSize uint8 `json:"blockSize,omitempty" jsonschema:"minimum=20,maximum=32"`
 	// The same for IPv6. Default: 122.
-	BlockSizeV6 uint8 `json:"blockSizeV6,omitempty"`
+	BlockSizeV6 uint8 `json:"blockSizeV6,omitempty" jsonschema:"minimum=116,maximum=128"`
 	// How packets get from node to node. IPIP carries no IPv6. Default: VXLANCrossSubnet.
 	Encapsulation Encapsulation `json:"encapsulation,omitempty"`
 	// Masquerade what leaves the pod network. Default: true.

@@ -51,6 +51,11 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at field) {
 		*target = d.args(n, at)
 	case *Fragment:
 		*target = d.fragment(n, at)
+	case *Values:
+		*target = d.values(n, at)
+	case **bool:
+		*target = new(bool)
+		d.scalar(n, v.Elem(), at)
 	default:
 		switch {
 		case isScalar(target):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,17 +18,25 @@ func fillDefaults(c *Cluster) {
 	k := &c.Kubernetes
 	k.Distribution = cmp.Or(k.Distribution, Kubeadm)
 	k.ImageRepository = cmp.Or(k.ImageRepository, "registry.k8s.io")
-	k.KubeProxy.Mode = cmp.Or(k.KubeProxy.Mode, ProxyIPTables)
 	fillModes(k.APIServer.Files, 0o600)
 
-	n := &c.Network
-	n.CNI.Provider = cmp.Or(n.CNI.Provider, CNIDirect)
-	n.Domain = cmp.Or(n.Domain, "cluster.local")
-	if len(n.Pods) == 0 {
-		n.Pods = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")}
+	if k.Distribution == DistributionK3s {
+		c.K3s.Datastore = cmp.Or(c.K3s.Datastore, Etcd)
+		if !strings.Contains(k.Version.Suffix, "+") {
+			k.Version.Suffix += "+k3s1"
+		}
 	}
-	if len(n.Services) == 0 {
-		n.Services = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/12")}
+	fillNetwork(&c.Network, k.Distribution)
+	if c.Network.CNI.ReplacesKubeProxy() {
+		k.KubeProxy.Mode = cmp.Or(k.KubeProxy.Mode, ProxyNone)
+	}
+	k.KubeProxy.Mode = cmp.Or(k.KubeProxy.Mode, ProxyIPTables)
+	fillBalancer(&c.LoadBalancer, k.Distribution)
+	c.Proxy.HTTPS = cmp.Or(c.Proxy.HTTPS, c.Proxy.HTTP)
+	for _, registry := range c.Registries {
+		for i := range registry.Mirrors {
+			foldNamespace(&registry.Mirrors[i])
+		}
 	}
 
 	t := &c.Timeouts
@@ -35,10 +44,14 @@ func fillDefaults(c *Cluster) {
 	t.Download = cmp.Or(t.Download, Duration(15*time.Minute))
 	t.ControlPlane = cmp.Or(t.ControlPlane, Duration(4*time.Minute))
 	t.Node = cmp.Or(t.Node, Duration(4*time.Minute))
+	t.Addon = cmp.Or(t.Addon, Duration(10*time.Minute))
 	t.BMC = cmp.Or(t.BMC, Duration(time.Minute))
 	t.Boot = cmp.Or(t.Boot, Duration(20*time.Minute))
 	t.Install = cmp.Or(t.Install, Duration(time.Hour))
 	fillPorts(&c.Boot.Ports)
+	for i := range c.Addons {
+		fillAddon(&c.Addons[i], t.Addon)
+	}
 
 	hasWorkers := slices.ContainsFunc(c.Machines, func(m Machine) bool { return m.Role == Worker })
 	for i := range c.Machines {
@@ -50,10 +63,50 @@ func fillDefaults(c *Cluster) {
 		if m.Taints == nil && m.Role == ControlPlane && hasWorkers {
 			m.Taints = []Taint{ControlPlaneTaint}
 		}
-		fillModes(m.Host.Files, 0o644)
+		fillHost(&m.Host, c.Network.hasIPv6())
+		if k.Distribution == DistributionK3s {
+			fillK3s(&m.K3s)
+		}
 		fillMetal(m)
 	}
 	fillEndpoint(&c.Endpoint, c.ControlPlanes())
+}
+
+func fillHost(h *HostSettings, ipv6 bool) {
+	fillModes(h.Files, 0o644)
+	h.IPv6Forwarding = new(*cmp.Or(h.IPv6Forwarding, &ipv6))
+	h.Swap = cmp.Or(h.Swap, SwapDisable)
+	h.SELinux = cmp.Or(h.SELinux, SELinuxKeep)
+	h.Firewall = cmp.Or(h.Firewall, FirewallKeep)
+	if len(h.RebootCommand) == 0 {
+		h.RebootCommand = []string{"systemctl", "reboot"}
+	}
+}
+
+func fillK3s(k *MachineK3s) {
+	k.UnitDir = cmp.Or(k.UnitDir, "/etc/systemd/system")
+	if k.Links == nil {
+		k.Links = []K3sLink{LinkKubectl, LinkCrictl}
+	}
+}
+
+func fillAddon(a *Addon, timeout Duration) {
+	if a.Chart.URL != "" {
+		a.Namespace = cmp.Or(a.Namespace, a.Name)
+	}
+	a.Namespace = cmp.Or(a.Namespace, "default")
+	if a.Chart.InRepository() {
+		a.Chart.Name = cmp.Or(a.Chart.Name, a.Name)
+	}
+	a.Timeout = cmp.Or(a.Timeout, timeout)
+}
+
+// foldNamespace leaves the mirror's whole address in URL.
+func foldNamespace(m *Mirror) {
+	if m.Namespace != "" {
+		m.URL = strings.TrimSuffix(strings.TrimRight(m.URL, "/"), "/v2") + "/v2/" + m.Namespace
+		m.Namespace = ""
+	}
 }
 
 func fillModes(files []File, mode Mode) {
@@ -72,7 +125,8 @@ func fillEndpoint(e *Endpoint, controlPlanes []Machine) {
 		return
 	}
 	e.VIP.Provider = cmp.Or(e.VIP.Provider, VIPBuiltin)
-	if e.VIP.Provider == VIPBuiltin {
+	fillPeers(e.VIP.BGP.Peers)
+	if e.VIP.Provider != VIPNone {
 		e.VIP.Address = cmp.Or(e.VIP.Address, e.Address.ip)
 	}
 }

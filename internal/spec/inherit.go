@@ -33,23 +33,19 @@ func inherit(r *report, c *Cluster) bool {
 
 // count gives how many items a machine copies when it inherits s.
 func (s Settings) count() int {
-	n := len(s.Labels) + len(s.Taints) + len(s.Kubelet.Args) + len(s.Kubelet.Config) +
+	n := len(s.Labels) + len(s.Taints) + len(s.Kubelet.Config) + len(s.K3s.UnknownFlags) + len(s.K3s.Links) +
+		len(s.Host.RebootCommand) + len(s.Host.Proxmox.Hosts) +
 		len(s.Host.Packages) + len(s.Host.Files) + len(s.Host.Sysctls) + len(s.Host.Modules) + s.countMetal()
-	for _, values := range s.Kubelet.Args {
-		n += len(values)
+	for _, args := range []Args{s.Kubelet.Args, s.K3s.ServerArgs, s.K3s.AgentArgs} {
+		for _, values := range args {
+			n += 1 + len(values)
+		}
 	}
 	return n
 }
 
 // overlay gives s with over laid on it. The result has maps and lists of its own.
 func (s Settings) overlay(over Settings) Settings {
-	args := mergeMaps(s.Kubelet.Args, over.Kubelet.Args)
-	for name, values := range args {
-		args[name] = slices.Clone(values)
-		if len(values) == 0 {
-			delete(args, name)
-		}
-	}
 	return Settings{
 		Role: cmp.Or(over.Role, s.Role),
 		SSH: SSH{
@@ -65,15 +61,11 @@ func (s Settings) overlay(over Settings) Settings {
 			Config:       cmp.Or(over.SSH.Config, s.SSH.Config),
 			KnownHosts:   cmp.Or(over.SSH.KnownHosts, s.SSH.KnownHosts),
 		},
-		Labels: mergeMaps(s.Labels, over.Labels),
-		Taints: replaceList(s.Taints, over.Taints),
-		Host: HostSettings{
-			Packages: mergeLists(s.Host.Packages, over.Host.Packages, func(name string) string { return name }),
-			Files:    mergeLists(s.Host.Files, over.Host.Files, func(f File) string { return f.Path }),
-			Sysctls:  mergeMaps(s.Host.Sysctls, over.Host.Sysctls),
-			Modules:  mergeLists(s.Host.Modules, over.Host.Modules, func(name string) string { return name }),
-		},
-		Kubelet:    Kubelet{Args: args, Config: mergeFragments(s.Kubelet.Config, over.Kubelet.Config)},
+		Labels:     mergeMaps(s.Labels, over.Labels),
+		Taints:     replaceList(s.Taints, over.Taints),
+		Host:       s.Host.overlay(over.Host),
+		K3s:        s.K3s.overlay(over.K3s),
+		Kubelet:    Kubelet{Args: mergeArgs(s.Kubelet.Args, over.Kubelet.Args), Config: mergeFragments(s.Kubelet.Config, over.Kubelet.Config)},
 		Containerd: Containerd{Config: cmp.Or(over.Containerd.Config, s.Containerd.Config)},
 
 		Provision: cmp.Or(over.Provision, s.Provision),
@@ -85,6 +77,48 @@ func (s Settings) overlay(over Settings) Settings {
 		Network:   s.Network.overlay(over.Network),
 		Install:   s.Install.overlay(over.Install),
 	}
+}
+
+func (h HostSettings) overlay(over HostSettings) HostSettings {
+	return HostSettings{
+		Packages:       mergeNames(h.Packages, over.Packages),
+		Files:          mergeLists(h.Files, over.Files, func(f File) string { return f.Path }),
+		Sysctls:        mergeMaps(h.Sysctls, over.Sysctls),
+		Modules:        mergeNames(h.Modules, over.Modules),
+		Timezone:       cmp.Or(over.Timezone, h.Timezone),
+		IPv6Forwarding: cmp.Or(over.IPv6Forwarding, h.IPv6Forwarding),
+		Swap:           cmp.Or(over.Swap, h.Swap),
+		SELinux:        cmp.Or(over.SELinux, h.SELinux),
+		Firewall:       cmp.Or(over.Firewall, h.Firewall),
+		RebootCommand:  replaceList(h.RebootCommand, over.RebootCommand),
+		Proxmox:        Proxmox{Hosts: replaceList(h.Proxmox.Hosts, over.Proxmox.Hosts), ID: over.Proxmox.ID},
+	}
+}
+
+func (k MachineK3s) overlay(over MachineK3s) MachineK3s {
+	return MachineK3s{
+		ServerArgs:   mergeArgs(k.ServerArgs, over.ServerArgs),
+		AgentArgs:    mergeArgs(k.AgentArgs, over.AgentArgs),
+		UnknownFlags: mergeNames(k.UnknownFlags, over.UnknownFlags),
+		UnitDir:      cmp.Or(over.UnitDir, k.UnitDir),
+		Links:        replaceList(k.Links, over.Links),
+	}
+}
+
+// mergeArgs is mergeMaps in which an empty list takes a flag back.
+func mergeArgs(base, over Args) Args {
+	args := mergeMaps(base, over)
+	for name, values := range args {
+		args[name] = slices.Clone(values)
+		if len(values) == 0 {
+			delete(args, name)
+		}
+	}
+	return args
+}
+
+func mergeNames(base, over []string) []string {
+	return mergeLists(base, over, func(name string) string { return name })
 }
 
 func mergeMaps[M ~map[string]V, V any](base, over M) M {

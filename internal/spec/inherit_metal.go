@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// top gives the top level's settings, with the two that the cluster's own fields shadow.
+// top gives the top level's settings, with the three that the cluster's own fields shadow.
 func (c *Cluster) top() Settings {
 	s := c.Settings
-	s.Boot, s.Network = c.Boot.MachineBoot, c.Network.MachineNetwork
+	s.Boot, s.Network, s.K3s = c.Boot.MachineBoot, c.Network.MachineNetwork, c.K3s.MachineK3s
 	return s
 }
 
@@ -109,7 +109,7 @@ func (in Install) overlay(over Install) Install {
 		users[i].AuthorizedKeys = slices.Clone(users[i].AuthorizedKeys)
 	}
 	return Install{
-		AuthorizedKeys: mergeLists(in.AuthorizedKeys, over.AuthorizedKeys, func(key string) string { return key }),
+		AuthorizedKeys: mergeNames(in.AuthorizedKeys, over.AuthorizedKeys),
 		Users:          users,
 		NTP:            replaceList(in.NTP, over.NTP),
 		CACertificates: mergeLists(in.CACertificates, over.CACertificates, func(p Path) string { return string(p) }),

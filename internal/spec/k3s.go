@@ -40,5 +40,22 @@ const (
 // K3sAddon is something that k3s installs by itself.
 type K3sAddon string
 
+// The add-ons of k3s, as its disable flag names them.
+const (
+	K3sCoreDNS       K3sAddon = "coredns"
+	K3sServiceLB     K3sAddon = "servicelb"
+	K3sTraefik       K3sAddon = "traefik"
+	K3sLocalStorage  K3sAddon = "local-storage"
+	K3sMetricsServer K3sAddon = "metrics-server"
+	K3sRuntimes      K3sAddon = "runtimes"
+)
+
 // K3sLink is a program that k3s can act as.
 type K3sLink string
+
+// The programs that k3s can act as.
+const (
+	LinkKubectl K3sLink = "kubectl"
+	LinkCrictl  K3sLink = "crictl"
+	LinkCtr     K3sLink = "ctr"
+)

@@ -4,7 +4,7 @@ package spec
 type Kubernetes struct {
 	// What sets Kubernetes up. Default: kubeadm.
 	Distribution Distribution `json:"distribution,omitempty"`
-	// A full version, such as "1.34.3"; 1.33 or later.
+	// A full version, such as "1.34.3"; 1.33 or later. With k3s, one with no suffix means +k3s1.
 	Version Version `json:"version"`
 	// Where Kubernetes' own images come from. Default: registry.k8s.io.
 	ImageRepository string `json:"imageRepository,omitempty"`
@@ -48,7 +48,8 @@ type APIServer struct {
 
 // KubeProxy is the settings of kube-proxy.
 type KubeProxy struct {
-	// How Services are routed; none installs no kube-proxy, for a CNI that replaces it. Default: iptables.
+	// How Services are routed; none installs no kube-proxy, for a CNI that replaces it.
+	// Default: iptables, or none with Cilium's kubeProxyReplacement or Calico's ebpf.
 	Mode ProxyMode `json:"mode,omitempty"`
 	// Fields of upstream's KubeProxyConfiguration.
 	Config Fragment `json:"config,omitempty"`

@@ -60,7 +60,7 @@ type Pool struct {
 // BGP is the cluster's sessions with routers.
 type BGP struct {
 	// The cluster's autonomous system number.
-	ASN uint32 `json:"asn,omitempty"`
+	ASN uint32 `json:"asn,omitempty" jsonschema:"minimum=1,maximum=4294967294"`
 	// The router ID of every node. Default: each node's own IPv4 address.
 	RouterID netip.Addr `json:"routerID,omitzero"`
 	// The routers.
@@ -75,7 +75,7 @@ type Peer struct {
 	// Its address.
 	Address netip.Addr `json:"address"`
 	// Its autonomous system number.
-	ASN uint32 `json:"asn"`
+	ASN uint32 `json:"asn" jsonschema:"minimum=1,maximum=4294967294"`
 	// Its port. Default: 179.
 	Port uint16 `json:"port,omitempty"`
 	// The session's TCP MD5 password.

@@ -33,5 +33,5 @@ type Proxmox struct {
 	// The Proxmox hosts on which it may run, as [USER@]HOST[:PORT]. The user is root unless given.
 	Hosts []string `json:"hosts,omitempty"`
 	// The container's ID; only on a machine. Default: that of the one container with the machine's host name.
-	ID uint32 `json:"id,omitempty"`
+	ID uint32 `json:"id,omitempty" jsonschema:"minimum=100,maximum=999999999"`
 }

@@ -76,6 +76,9 @@ func (p *reference) table(t reflect.Type) error {
 
 // word describes a type, and queues the table of a struct.
 func (p *reference) word(t reflect.Type) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	if l, ok := leaves[t]; ok {
 		return l.word
 	}

@@ -38,6 +38,8 @@ var leaves = map[reflect.Type]leaf{
 	reflect.TypeFor[spec.Duration](): {"duration", `{"type": "string", "pattern": "^([0-9.]+(ns|us|µs|ms|s|m|h))+$"}`},
 	reflect.TypeFor[spec.Taint]():    {"taint", `{"type": "string", "pattern": "^[^=:]+(=[^=:]*)?:(NoSchedule|PreferNoSchedule|NoExecute)$"}`},
 	reflect.TypeFor[spec.Fragment](): {"mapping", `{"type": "object"}`},
+	reflect.TypeFor[spec.Values]():   {"mapping", `{"type": "object"}`},
+	reflect.TypeFor[spec.Range]():    {"addresses", `{"type": "string", "pattern": "^[0-9A-Fa-f:.]+(/[0-9.]+| *- *[0-9A-Fa-f:.]+)?$"}`},
 	reflect.TypeFor[spec.Mode](): {"octal mode", `{"anyOf": [
 		{"type": "string", "pattern": "^(0o|0)?[0-7]{1,4}$"}, {"type": "integer", "minimum": 1, "maximum": 7777}]}`},
 	reflect.TypeFor[spec.Args](): {"mapping of text or lists", `{"type": "object", "propertyNames": {"pattern": "^[^-]"},
@@ -87,7 +89,7 @@ func buildSchema(docs comments) ([]byte, error) {
 		root.Properties.Set(name, &jsonschema.Schema{Const: value, Description: root.Properties.Value(name).Description})
 	}
 	// The reflector lets an embedded field win over the one that shadows it.
-	for name, goName := range map[string]string{"network": "Network", "boot": "Boot"} {
+	for name, goName := range map[string]string{"network": "Network", "boot": "Boot", "k3s": "K3s"} {
 		root.Properties.Set(name, &jsonschema.Schema{Ref: "#/$defs/" + goName, Description: docs["Cluster."+goName]})
 	}
 	for name, short := range abbreviated {
