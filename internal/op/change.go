@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/netip"
 	"time"
 )
 
@@ -53,7 +54,12 @@ type File struct {
 }
 
 // State is what a survey reports of f once it is written.
-func (f File) State() FileState { return FileState{SHA256: Digest(f.Content), Mode: f.Mode} }
+func (f File) State() FileState {
+	if f.Link != "" {
+		return FileState{Link: f.Link}
+	}
+	return FileState{SHA256: Digest(f.Content), Mode: f.Mode}
+}
 
 // Digest is the SHA-256 of data, in hex.
 func Digest(data []byte) string {
@@ -98,9 +104,13 @@ const NodePart = "slipway-node"
 // between a changed file and the restart that it calls for.
 type Unit struct {
 	returns[Nothing]
-	Name   string
+	Name string
+	// Dir is the folder of the unit's file, if that is not UnitDir.
+	Dir    string
 	Files  []File
 	Action UnitAction
+	// NoBlock doesn't wait for the unit to say that it is ready.
+	NoBlock bool
 }
 
 // UnitAction is what to do with a unit once its files are written.
@@ -124,14 +134,18 @@ type Kernel struct {
 // Packages installs packages with the machine's own package manager.
 type Packages struct {
 	returns[Nothing]
-	Names   []string
+	Names []string
+	// Env is as in Run.
+	Env     []string
 	Timeout time.Duration
 }
 
 // Run runs a command, with no shell, and gives its standard output.
 type Run struct {
 	returns[string]
-	Argv    []string
+	Argv []string
+	// Env overrides the command's environment, as NAME=value. It may hold secrets, and is never shown.
+	Env     []string
 	Timeout time.Duration
 	// Abandon lets the command be killed when the connection ends. Others run to their end.
 	Abandon bool
@@ -144,6 +158,16 @@ type Reset struct {
 	returns[ResetResult]
 	// Keep and Delete are folders of volume data.
 	Keep, Delete []string
+	// Addresses are those that kube-vip may have left on an interface. A node's own always stays.
+	Addresses []AddressRange
+}
+
+// AddressRange is the addresses from one to another, both included.
+type AddressRange struct{ From, To netip.Addr }
+
+// Contains reports whether ip is in the range.
+func (r AddressRange) Contains(ip netip.Addr) bool {
+	return r.From.Compare(ip) <= 0 && ip.Compare(r.To) <= 0
 }
 
 // ResetResult says what a reset left in place, and why.

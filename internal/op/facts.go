@@ -12,6 +12,8 @@ type Survey struct {
 	// These name what to look for, besides the fixed facts.
 	Tools, Packages, Modules, Sysctls []string
 	Ports                             []uint16
+	// K3s means that the machine is meant for k3s, which can run beside another containerd.
+	K3s bool
 }
 
 // TrustStore is the name among a survey's tools for the public authorities, which registries need.
@@ -40,6 +42,8 @@ type Facts struct {
 	FreeDisk uint64
 	Swap     bool
 	Cgroups  Cgroups
+	// NetworkRoot means that the runtime's folder is on NFS or the like, where overlayfs can't work.
+	NetworkRoot bool
 
 	Interfaces []Interface
 	Routes     []Route
@@ -70,6 +74,7 @@ type Facts struct {
 	// Founding is the machine's copy of the founding record, without its keys.
 	Founding *Founding
 	EtcdData bool
+	K3s      K3sFacts
 	// Etcd is nil without EtcdData.
 	Etcd *Etcd
 	// APIReady means that the machine's own API server is ready.
@@ -125,10 +130,11 @@ const (
 	Absent   ModuleState = "absent"
 )
 
-// FileState is a file's digest and permissions.
+// FileState is a file's digest and permissions, or a link's target.
 type FileState struct {
 	SHA256 string
 	Mode   fs.FileMode
+	Link   string
 }
 
 // Part is an installed program or archive.
@@ -139,7 +145,13 @@ type Part struct {
 }
 
 // UnitState is the state of a systemd unit.
-type UnitState struct{ Exists, Enabled, Active bool }
+type UnitState struct {
+	Exists, Enabled, Active bool
+	// Activating means that it is starting, or waits to be started again after it failed.
+	Activating bool
+	// Restarts counts how often systemd has started it again by itself.
+	Restarts int
+}
 
 // Expiry is when a certificate ends.
 type Expiry struct {

@@ -30,6 +30,12 @@ type Logs struct {
 	Lines int
 }
 
+// Units gives the states of systemd units, by name.
+type Units struct {
+	returns[map[string]UnitState]
+	Names []string
+}
+
 // Volumes gives those of the folders that exist and are not empty.
 type Volumes struct {
 	returns[[]Volume]

@@ -1,5 +1,7 @@
 package op
 
+import "slices"
+
 // Places on a machine. They are part of what users have stored, so they never move.
 const (
 	BinDir      = "/usr/local/bin"
@@ -10,6 +12,8 @@ const (
 
 	ConfigDir   = "/etc/slipway"
 	ServiceFile = ConfigDir + "/node.json"
+
+	UnitDir = "/etc/systemd/system"
 
 	KubernetesDir = "/etc/kubernetes"
 	PKIDir        = KubernetesDir + "/pki"
@@ -37,10 +41,15 @@ const (
 
 // DataDirs are the folders that Kubernetes and its runtime fill. Reset empties them, except for
 // what was there before Slipway came.
-func DataDirs() []string {
-	return []string{
-		KubernetesDir, KubeletDir, EtcdDir, ConfigDir, CNIBinDir, CNIConfigDir,
-		"/var/lib/containerd", "/var/lib/cni", "/opt/containerd", "/run/containerd", "/run/nri", "/run/slipway",
-		"/var/log/pods", "/var/log/containers", "/usr/libexec/kubernetes",
+func DataDirs(distribution string) []string {
+	own := []string{KubernetesDir, EtcdDir, "/var/lib/containerd", "/opt/containerd", "/run/containerd", "/run/nri"}
+	if distribution == K3s {
+		// It brings a containerd, so the usual folders of one are the host's own.
+		own = []string{K3sDataDir, K3sConfigDir, K3sNodeDir, "/run/k3s"}
 	}
+	return slices.Concat(own, []string{
+		KubeletDir, ConfigDir, CNIBinDir, CNIConfigDir, "/var/lib/cni", "/run/slipway",
+		"/var/log/pods", "/var/log/containers", "/usr/libexec/kubernetes",
+		"/run/flannel", "/run/cilium", "/run/calico", "/run/nodeagent", "/var/lib/calico", "/var/log/calico",
+	})
 }

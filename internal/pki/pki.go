@@ -23,6 +23,13 @@ const (
 	EtcdCA       = "etcd/ca"
 )
 
+// The authorities of k3s, which has one for the API's servers and another for its clients.
+const (
+	K3sServerCA = "server-ca"
+	K3sClientCA = "client-ca"
+	K3sEtcdCA   = "etcd/server-ca"
+)
+
 const (
 	// Backdate makes a certificate valid on a machine whose clock is this far behind its maker's.
 	Backdate = 2 * time.Hour

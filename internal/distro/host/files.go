@@ -21,7 +21,7 @@ func Text(path, body string) op.File {
 }
 
 // UnitPath is where a unit's file goes.
-func UnitPath(name string) string { return "/etc/systemd/system/" + name }
+func UnitPath(name string) string { return op.UnitDir + "/" + name }
 
 // Reveal gives a secret's value, or a mask where the result is only shown.
 type Reveal func(spec.Secret) ([]byte, error)
@@ -47,6 +47,13 @@ func fileMode(m spec.Mode) fs.FileMode {
 		}
 	}
 	return mode
+}
+
+// SystemFiles renders the files that a machine's system needs under any distribution, then shared,
+// which the caller has rendered for many machines, and last the user's own.
+func SystemFiles(c *spec.Cluster, m *survey.Machine, shared []op.File, reveal Reveal) ([]op.File, error) {
+	own, err := UserFiles(m.Host.Files, reveal)
+	return slices.Concat(kernelFiles(c, m), shared, own), err
 }
 
 func kernelFiles(c *spec.Cluster, m *survey.Machine) []op.File {

@@ -35,11 +35,11 @@ func (s Setup) Pull(image string) []string {
 
 // NewSetup renders a machine's setup. shared is files that the caller has rendered for many machines.
 func NewSetup(c *spec.Cluster, m *survey.Machine, v Versions, shared []op.File, reveal Reveal) (Setup, error) {
-	own, err := UserFiles(m.Host.Files, reveal)
+	files, err := SystemFiles(c, m, shared, reveal)
 	if err != nil {
 		return Setup{}, err
 	}
-	s := Setup{Versions: v, Files: slices.Concat(kernelFiles(c, m), shared, own)}
+	s := Setup{Versions: v, Files: files}
 	err = s.renderContainerd(m.Machine, reveal)
 	return s, err
 }
@@ -49,6 +49,8 @@ type Planner struct {
 	Plan    *plan.Plan
 	Cluster *spec.Cluster
 	Source  Source
+	// Env is added to the environment of package managers.
+	Env []string
 
 	downloads map[artifact.Ref]*download
 	sending   chan struct{}
@@ -65,12 +67,16 @@ func NewPlanner(p *plan.Plan, c *spec.Cluster, source Source) *Planner {
 // Prepared names a machine's host steps. Those that it doesn't need are empty.
 type Prepared struct{ Claim, System, Containerd, CNIPlugins plan.ID }
 
+// System adds the steps that every distribution needs: all of Prepare but the runtime and the CNI plugins.
+func (p *Planner) System(m *survey.Machine, files []op.File, after plan.ID) Prepared {
+	claim := p.claim(m, after)
+	return Prepared{Claim: claim, System: p.system(m, files, claim)}
+}
+
 // Prepare adds the steps that bring a machine to its setup.
 func (p *Planner) Prepare(m *survey.Machine, setup Setup, after plan.ID) Prepared {
 	v := setup.Versions
-	var done Prepared
-	done.Claim = p.claim(m, after)
-	done.System = p.system(m, setup.Files, done.Claim)
+	done := p.System(m, setup.Files, after)
 	runtime := p.Install(m, "runtime", "install the container runtime", done.Claim, Part{artifact.Containerd, v.Containerd}, Part{artifact.Runc, v.Runc})
 	done.Containerd = p.Unit(m, op.ContainerdUnit, setup.Containerd, done.Claim, done.System, runtime)
 	done.CNIPlugins = p.Install(m, "cni-plugins", "install the CNI plugins", done.Claim, Part{artifact.CNIPlugins, v.CNIPlugins})
@@ -79,7 +85,7 @@ func (p *Planner) Prepare(m *survey.Machine, setup Setup, after plan.ID) Prepare
 
 // claim comes first, as the record that it starts is what lets reset undo the rest.
 func (p *Planner) claim(m *survey.Machine, after plan.ID) plan.ID {
-	has, want := m.Facts.Member, op.Member{Cluster: p.Cluster.Name, Machine: m.Name, NodeIPs: m.Place.NodeIPs}
+	has, want := m.Facts.Member, op.Member{Cluster: p.Cluster.Name, Machine: m.Name, NodeIPs: m.Place.NodeIPs, Distribution: string(p.Cluster.Kubernetes.Distribution)}
 	claimed := has.Cluster == want.Cluster && has.Machine == want.Machine && slices.Equal(has.NodeIPs, want.NodeIPs)
 	if claimed && m.Facts.Parts[op.NodePart].Intact {
 		return after
@@ -99,7 +105,7 @@ func (p *Planner) system(m *survey.Machine, files []op.File, after plan.ID) plan
 	var requests []op.Request
 	var changes []string
 	if names := missingPackages(m.Facts); len(names) > 0 {
-		requests = append(requests, op.Packages{Names: names, Timeout: time.Duration(p.Cluster.Timeouts.Download)})
+		requests = append(requests, op.Packages{Names: names, Env: p.Env, Timeout: time.Duration(p.Cluster.Timeouts.Download)})
 		changes = append(changes, fmt.Sprintf("install %s with %s", strings.Join(names, ", "), m.Facts.PackageManager))
 	}
 	stale := Stale(m.Facts, files)

@@ -36,6 +36,7 @@ func Question(c *spec.Cluster, m spec.Machine) op.Survey {
 		Modules:  modules(m),
 		Sysctls:  slices.Sorted(maps.Keys(sysctls(c, m, op.Interface{}))),
 		Ports:    ports,
+		K3s:      c.Kubernetes.Distribution == spec.DistributionK3s,
 	}
 }
 
@@ -75,7 +76,9 @@ func missingPackages(f op.Facts) []string {
 }
 
 // KeepsSwap reports whether the user has set the kubelet up to live with swap.
-func KeepsSwap(m spec.Machine) bool { return string(m.Kubelet.Config["failSwapOn"]) == "false" }
+func KeepsSwap(m spec.Machine) bool {
+	return m.Host.Swap == spec.SwapKeep || string(m.Kubelet.Config["failSwapOn"]) == "false"
+}
 
 func unique(names []string) []string {
 	slices.Sort(names)

@@ -37,6 +37,7 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 	op.Handle(s, logs)
 	op.Handle(s, bootService)
 	op.Handle(s, volumes)
+	op.Handle(s, units)
 	op.Handle(s, a.listeners.listen)
 	op.Handle(s, reach)
 	op.Handle(s, whoHas)

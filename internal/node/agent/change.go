@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,12 +26,15 @@ func (a *agent) record(_ context.Context, r op.Record) error {
 	}
 	// One file of the user's in these must not make a reset keep the cluster's keys and pods beside it.
 	shared := []string{op.PKIDir, op.PKIDir + "/etcd", op.KubernetesDir + "/manifests", op.KubeletDir + "/pki"}
+	if r.Member.Distribution == op.K3s {
+		shared = []string{op.K3sServerDir, op.K3sServerDir + "/manifests", op.K3sDataDir + "/agent", op.KubeletDir + "/pki"}
+	}
 	if len(r.Parts) > 0 {
 		if err := a.ledger.Update(func(e *ledger.Entries) { maps.Copy(e.Parts, r.Parts) }); err != nil {
 			return err
 		}
 	}
-	return a.ledger.Record(r.Member, append(op.DataDirs(), shared...))
+	return a.ledger.Record(r.Member, append(op.DataDirs(r.Member.Distribution), shared...))
 }
 
 func (a *agent) write(ctx context.Context, r op.Write) error {
@@ -76,13 +80,22 @@ func (a *agent) unit(ctx context.Context, r op.Unit) error {
 		return err
 	}
 	// Enabling also makes systemd read the unit files again.
-	if err := system.Run(ctx, "systemctl", "enable", "--quiet", r.Name); err != nil {
+	enable := []string{"systemctl", "enable", "--quiet", r.Name}
+	if r.Dir != "" && r.Dir != op.UnitDir {
+		// By its path, systemd links a unit from a folder that it doesn't search.
+		enable = []string{"systemctl", "enable", "--quiet", "--force", filepath.Join(r.Dir, r.Name)}
+	}
+	if err := system.Run(ctx, enable...); err != nil {
 		return err
 	}
-	if err := system.Flush("/etc/systemd/system/multi-user.target.wants"); err != nil || r.Action == op.Enable {
+	if err := system.Flush(op.UnitDir + "/multi-user.target.wants"); err != nil || r.Action == op.Enable {
 		return err
 	}
-	err := system.Run(ctx, "systemctl", string(r.Action), r.Name)
+	act := []string{"systemctl", string(r.Action), r.Name}
+	if r.NoBlock {
+		act = append(act, "--no-block")
+	}
+	err := system.Run(ctx, act...)
 	if failure, ok := errors.AsType[*op.Error](err); ok {
 		failure.Log, _ = logs(ctx, op.Logs{Unit: r.Name, Lines: 12})
 	}
@@ -147,12 +160,12 @@ func (a *agent) packages(ctx context.Context, r op.Packages) error {
 	if err := a.ledger.Update(func(e *ledger.Entries) { e.Packages = ledger.Add(e.Packages, added...) }); err != nil {
 		return err
 	}
-	return manager.Install(ctx, missing, r.Timeout)
+	return manager.Install(ctx, missing, r.Timeout, r.Env...)
 }
 
 func run(ctx context.Context, r op.Run) (string, error) {
 	if !r.Abandon {
 		ctx = context.WithoutCancel(ctx)
 	}
-	return system.Command{Argv: r.Argv, Timeout: r.Timeout, Quiet: r.Quiet}.Output(ctx)
+	return system.Command{Argv: r.Argv, Env: r.Env, Timeout: r.Timeout, Quiet: r.Quiet}.Output(ctx)
 }

@@ -10,12 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"time"
 
 	"slipway.dev/slipway/internal/op"
-	"slipway.dev/slipway/internal/pki"
 )
 
 // localTimeout is long enough for a busy machine, and for etcd to elect a leader.
@@ -23,18 +23,13 @@ const localTimeout = 4 * time.Second
 
 // etcdCall uses etcd's JSON gateway: https://etcd.io/docs/v3.6/dev-guide/api_grpc_gateway/
 func (a *agent) etcdCall(ctx context.Context, method string, request, response any) error {
-	transport, err := a.local.transport(pki.EtcdCA, "localhost")
-	if err != nil {
-		return err
-	}
 	e, err := a.ledger.Read()
 	if err != nil {
 		return err
 	}
-	// kubeadm has etcd listen on the loopback address of the node's first IP family.
-	host := "127.0.0.1"
-	if len(e.Member.NodeIPs) > 0 && e.Member.NodeIPs[0].Is6() {
-		host = "[::1]"
+	transport, err := a.local.transport(etcdTrust(e.Member), "localhost")
+	if err != nil {
+		return err
 	}
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -42,7 +37,7 @@ func (a *agent) etcdCall(ctx context.Context, method string, request, response a
 	}
 	ctx, cancel := context.WithTimeout(ctx, localTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("https://%s:%d/v3/%s", host, op.EtcdClientPort, method), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("https://%s/v3/%s", etcdGateway(e.Member), method), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -63,6 +58,18 @@ func (a *agent) etcdCall(ctx context.Context, method string, request, response a
 		return errors.New(cmp.Or(failure.Message, "etcd: "+resp.Status))
 	}
 	return json.NewDecoder(resp.Body).Decode(response)
+}
+
+// etcdGateway is on the loopback address of the node's first IP family.
+func etcdGateway(m op.Member) netip.AddrPort {
+	host := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	if len(m.NodeIPs) > 0 && m.NodeIPs[0].Is6() {
+		host = netip.IPv6Loopback()
+	}
+	if m.Distribution == op.K3s {
+		return netip.AddrPortFrom(host, op.K3sEtcdHTTPPort)
+	}
+	return netip.AddrPortFrom(host, op.EtcdClientPort)
 }
 
 type etcdMemberID struct {

@@ -24,33 +24,50 @@ import (
 // on the spot and live only in memory, so they never depend on a stored one.
 type localClients struct {
 	mu         sync.Mutex
-	transports map[string]*http.Transport
+	transports map[trust]*http.Transport
 }
 
-func (c *localClients) transport(authority, serverName string) (*http.Transport, error) {
+// trust names the authorities of a local server, in dir: its own, and that of its clients.
+type trust struct{ dir, server, client string }
+
+func apiTrust(m op.Member) trust {
+	if m.Distribution == op.K3s {
+		return trust{op.K3sTLSDir, pki.K3sServerCA, pki.K3sClientCA}
+	}
+	return trust{op.PKIDir, pki.ClusterCA, pki.ClusterCA}
+}
+
+func etcdTrust(m op.Member) trust {
+	if m.Distribution == op.K3s {
+		return trust{op.K3sTLSDir, pki.K3sEtcdCA, pki.K3sEtcdCA}
+	}
+	return trust{op.PKIDir, pki.EtcdCA, pki.EtcdCA}
+}
+
+func (c *localClients) transport(authority trust, serverName string) (*http.Transport, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if t := c.transports[authority]; t != nil {
 		return t, nil
 	}
 	keys := pki.Keys{}
-	for _, name := range []string{authority + ".crt", authority + ".key"} {
-		data, err := os.ReadFile(filepath.Join(op.PKIDir, name))
+	for _, name := range []string{authority.server + ".crt", authority.client + ".crt", authority.client + ".key"} {
+		data, err := os.ReadFile(filepath.Join(authority.dir, name))
 		if err != nil {
 			return nil, err
 		}
 		keys[name] = string(data)
 	}
-	pair, err := keys.Issue(authority, pkix.Name{CommonName: "slipway", Organization: []string{"system:masters"}}, 24*time.Hour)
+	pair, err := keys.Issue(authority.client, pkix.Name{CommonName: "slipway", Organization: []string{"system:masters"}}, 24*time.Hour)
 	if err != nil {
 		return nil, err
 	}
-	config, err := pki.ClientConfig([]byte(keys[authority+".crt"]), pair, serverName)
+	config, err := pki.ClientConfig([]byte(keys[authority.server+".crt"]), pair, serverName)
 	if err != nil {
 		return nil, err
 	}
 	if c.transports == nil {
-		c.transports = map[string]*http.Transport{}
+		c.transports = map[trust]*http.Transport{}
 	}
 	c.transports[authority] = &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true}
 	return c.transports[authority], nil
@@ -64,7 +81,7 @@ func (a *agent) apiServer() (*url.URL, *http.Transport, error) {
 	if len(e.Member.NodeIPs) == 0 {
 		return nil, nil, errors.New("this machine is in no cluster")
 	}
-	t, err := a.local.transport(pki.ClusterCA, "kubernetes")
+	t, err := a.local.transport(apiTrust(e.Member), "kubernetes")
 	return &url.URL{Scheme: "https", Host: netip.AddrPortFrom(e.Member.NodeIPs[0], op.APIPort).String()}, t, err
 }
 

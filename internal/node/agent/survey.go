@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,12 +21,13 @@ import (
 )
 
 func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
-	f := op.Facts{Asked: time.Now(), Lock: a.lock.other(), EtcdData: hasEtcdData()}
+	f := op.Facts{Asked: time.Now(), Lock: a.lock.other(), K3s: k3sFacts("/")}
 	entries, err := a.ledger.Read()
 	if err != nil {
 		return f, err
 	}
 	f.Member = entries.Member
+	f.EtcdData = hasEtcdData() || system.Exists(op.K3sEtcdDir+"/member/wal")
 	f.Files, f.Parts = entries.Look()
 	if f.Founding, err = readFounding(); err != nil {
 		return f, err
@@ -36,14 +38,18 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 	g.Go(func() error { return surveyHost(ctx, r, &f) })
 	g.Go(func() error { return surveyNetwork(&f) })
 	g.Go(func() (err error) {
-		f.Units, err = units(ctx, op.ContainerdUnit, op.KubeletUnit, op.NodeUnit, firewalldUnit)
+		f.Units, err = units(ctx, op.Units{Names: []string{
+			op.ContainerdUnit, op.KubeletUnit, op.NodeUnit, op.K3sUnit, op.K3sAgentUnit, ansibleAgentUnit, firewalldUnit,
+		}})
 		return err
 	})
 	if f.Member.ClusterID == "" {
 		g.Go(func() error { f.Listeners = portsInUse(r.Ports); return nil })
 	}
-	if f.EtcdData && f.Member.Cluster != "" {
+	if (f.EtcdData || f.K3s.SQLite) && f.Member.Cluster != "" {
 		g.Go(func() error { f.APIReady = a.checkAPI(ctx) == nil; return nil })
+	}
+	if f.EtcdData && f.Member.Cluster != "" {
 		g.Go(func() error {
 			etcd, err := a.etcdStatus(ctx, op.EtcdStatus{})
 			f.Etcd = &etcd
@@ -54,7 +60,7 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 	f.Firewall, f.CNIConfigs = firewall(f.Units), cniConfigs()
 
 	if f.Member.Cluster == "" {
-		f.Foreign = foreign(f.Units)
+		f.Foreign = foreign(f.Units, r.K3s)
 	} else {
 		f.Expiry = firstExpiry()
 	}
@@ -80,40 +86,62 @@ func readFounding() (*op.Founding, error) {
 
 func hasSystemd() bool { return system.Exists("/run/systemd/system") }
 
-func units(ctx context.Context, names ...string) (map[string]op.UnitState, error) {
-	if !hasSystemd() {
+func units(ctx context.Context, r op.Units) (map[string]op.UnitState, error) {
+	if !hasSystemd() || len(r.Names) == 0 {
 		return nil, nil
 	}
-	out, err := system.Query(ctx, append([]string{"systemctl", "show", "--property=LoadState,ActiveState,UnitFileState"}, names...)...)
+	out, err := system.Query(ctx, append([]string{"systemctl", "show", "--property=LoadState,ActiveState,UnitFileState,NRestarts"}, r.Names...)...)
 	if err != nil {
 		return nil, err
 	}
+	return unitStates(r.Names, out), nil
+}
+
+func unitStates(names []string, shown string) map[string]op.UnitState {
 	states := map[string]op.UnitState{}
-	for i, block := range strings.SplitN(out, "\n\n", len(names)) {
+	for i, block := range strings.SplitN(shown, "\n\n", len(names)) {
 		lines := strings.Fields(block)
+		restarts, _ := strconv.Atoi(system.Field(block, "NRestarts="))
 		states[names[i]] = op.UnitState{
 			Exists:  !slices.Contains(lines, "LoadState=not-found"),
 			Enabled: slices.Contains(lines, "UnitFileState=enabled"),
 			Active:  slices.Contains(lines, "ActiveState=active"),
+
+			Activating: slices.Contains(lines, "ActiveState=activating"),
+			Restarts:   restarts,
 		}
 	}
-	return states, nil
+	return states
 }
 
-func foreign(units map[string]op.UnitState) []string {
+func k3sFacts(root string) op.K3sFacts {
+	f := op.K3sFacts{SQLite: system.Exists(filepath.Join(root, op.K3sSQLite))}
+	for _, dir := range []string{op.K3sTLSDir, op.K3sDataDir + "/agent"} {
+		if ca, err := os.ReadFile(filepath.Join(root, dir, pki.K3sServerCA+".crt")); err == nil {
+			f.ServerCA = op.Digest(ca)
+			break
+		}
+	}
+	return f
+}
+
+// ansibleAgentUnit is k3s-ansible's name for K3sAgentUnit.
+const ansibleAgentUnit = "k3s-node.service"
+
+func foreign(units map[string]op.UnitState, forK3s bool) []string {
 	var signs []string
 	for _, pattern := range []string{
 		op.KubernetesDir + "/kubelet.conf", op.KubernetesDir + "/admin.conf", op.KubernetesDir + "/manifests/*.yaml",
 		op.PKIDir + "/ca.crt", op.EtcdDir + "/member", op.KubeletDir + "/config.yaml",
-		"/var/lib/rancher/k3s/agent", "/var/lib/rancher/k3s/server", "/var/lib/rancher/rke2/agent",
+		op.K3sDataDir + "/agent/*.crt", op.K3sDataDir + "/agent/containerd", op.K3sTLSDir, op.K3sServerDir + "/db", "/var/lib/rancher/rke2/agent",
 		"/var/lib/k0s/pki", "/var/snap/microk8s/current",
 	} {
 		if found, _ := filepath.Glob(pattern); len(found) > 0 {
 			signs = append(signs, found[0])
 		}
 	}
-	for _, name := range []string{op.KubeletUnit, op.ContainerdUnit} {
-		if units[name].Exists {
+	for _, name := range []string{op.KubeletUnit, op.K3sUnit, op.K3sAgentUnit, ansibleAgentUnit, op.ContainerdUnit} {
+		if units[name].Exists && (name != op.ContainerdUnit || !forK3s) {
 			signs = append(signs, name)
 		}
 	}
@@ -122,11 +150,15 @@ func foreign(units map[string]op.UnitState) []string {
 
 func firstExpiry() *op.Expiry {
 	var first *op.Expiry
-	for _, pattern := range []string{op.PKIDir + "/*.crt", op.PKIDir + "/etcd/*.crt", op.KubeletDir + "/pki/kubelet-client-current.pem", op.ServiceCert} {
+	for _, pattern := range []string{
+		op.PKIDir + "/*.crt", op.PKIDir + "/etcd/*.crt", op.KubeletDir + "/pki/kubelet-client-current.pem", op.ServiceCert,
+		op.K3sTLSDir + "/*.crt", op.K3sTLSDir + "/*/*.crt", op.K3sDataDir + "/agent/*.crt",
+	} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			cert, err := pki.Parse([]byte(system.ReadText(path)))
-			if err == nil && (first == nil || cert.NotAfter.Before(first.At)) {
+			// k3s makes the temporary ones for its first start, and never renews them.
+			if err == nil && !strings.Contains(path, "/temporary-certs/") && (first == nil || cert.NotAfter.Before(first.At)) {
 				first = &op.Expiry{Path: path, At: cert.NotAfter}
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"slipway.dev/slipway/internal/node/system"
@@ -38,8 +39,22 @@ func surveyHost(ctx context.Context, r op.Survey, f *op.Facts) (err error) {
 		return err
 	}
 	f.Memory = kib << 10
-	if f.FreeDisk, err = freeDisk("/var/lib/containerd"); err != nil {
+	images := "/var/lib/containerd"
+	if r.K3s {
+		images = op.K3sDataDir
+	}
+	for !system.Exists(images) {
+		images = filepath.Dir(images)
+	}
+	if f.FreeDisk, err = freeDisk(images); err != nil {
 		return err
+	}
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return err
+	}
+	if resolved, err := filepath.EvalSymlinks(images); err == nil {
+		f.NetworkRoot = onNetwork(mounts, resolved)
 	}
 
 	f.MissingTools = slices.DeleteFunc(slices.Clone(r.Tools), hasTool)
@@ -68,13 +83,17 @@ func hasTool(name string) bool {
 }
 
 // field returns the rest of the file's line that starts with prefix.
-func field(path, prefix string) string {
-	for line := range strings.Lines(system.ReadText(path)) {
-		if value, ok := strings.CutPrefix(line, prefix); ok {
-			return strings.TrimSpace(value)
+func field(path, prefix string) string { return system.Field(system.ReadText(path), prefix) }
+
+// onNetwork goes by the last mount that covers path, which hides all earlier ones.
+func onNetwork(mounts []*mountinfo.Info, path string) bool {
+	var covering mountinfo.Info
+	for _, m := range mounts {
+		if system.Within(path, m.Mountpoint) && len(m.Mountpoint) >= len(covering.Mountpoint) {
+			covering = *m
 		}
 	}
-	return ""
+	return slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3", "9p", "virtiofs", "ceph", "lustre", "fuse.glusterfs", "fuse.sshfs"}, covering.FSType)
 }
 
 // hostKeys has all types, since another workstation may agree with sshd on another one.
@@ -111,9 +130,6 @@ func cgroups(root string) op.Cgroups {
 }
 
 func freeDisk(path string) (uint64, error) {
-	for !system.Exists(path) {
-		path = filepath.Dir(path)
-	}
 	var fs unix.Statfs_t
 	err := unix.Statfs(path, &fs)
 	return fs.Bavail * uint64(fs.Bsize), err

@@ -137,10 +137,12 @@ func (e Entries) Look() (map[string]op.FileState, map[string]op.Part) {
 			part.Intact = part.Intact && err == nil && info.Size() == f.Size && info.ModTime().Unix() == f.Modified
 			parts[f.Part] = part
 		}
-		if f.Part != "" || err != nil {
+		if f.Part != "" {
 			continue
 		}
-		if data, err := os.ReadFile(path); err == nil {
+		if target, err := os.Readlink(path); err == nil {
+			files[path] = op.FileState{Link: target}
+		} else if data, err := os.ReadFile(path); err == nil && info != nil {
 			files[path] = op.FileState{SHA256: op.Digest(data), Mode: info.Mode()}
 		}
 	}

@@ -115,6 +115,7 @@ func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 		old := &e.Member
 		old.Cluster = cmp.Or(m.Cluster, old.Cluster)
 		old.Machine = cmp.Or(m.Machine, old.Machine)
+		old.Distribution = cmp.Or(old.Distribution, m.Distribution)
 		old.ClusterID = cmp.Or(m.ClusterID, old.ClusterID)
 		old.EtcdStarted = old.EtcdStarted || m.EtcdStarted
 		old.Joined = old.Joined || m.Joined

@@ -115,6 +115,16 @@ func ReadText(path string) string {
 	return strings.TrimSpace(string(data))
 }
 
+// Field returns the rest of the text's first line that starts with prefix.
+func Field(text, prefix string) string {
+	for line := range strings.Lines(text) {
+		if value, ok := strings.CutPrefix(line, prefix); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
 // SysctlPath is the file behind a dotted name. As in sysctl.d, a slash in it stands for a dot.
 func SysctlPath(name string) string {
 	return "/proc/sys/" + strings.NewReplacer(".", "/", "/", ".").Replace(name)

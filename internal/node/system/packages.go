@@ -70,10 +70,10 @@ func (m PackageManager) Missing(ctx context.Context, names []string) ([]string, 
 }
 
 // Install installs packages. It fails where that would remove another.
-func (m PackageManager) Install(ctx context.Context, names []string, timeout time.Duration) error {
+func (m PackageManager) Install(ctx context.Context, names []string, timeout time.Duration, env ...string) error {
+	// needrestart, on Ubuntu, would otherwise restart services after any install.
+	env = append([]string{"DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "ZYPP_LOCK_TIMEOUT=300"}, env...)
 	run := func(argv ...string) error {
-		// needrestart, on Ubuntu, would otherwise restart services after any install.
-		env := []string{"DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "ZYPP_LOCK_TIMEOUT=300"}
 		_, err := Command{Argv: argv, Env: env, Timeout: timeout}.Output(ctx)
 		return err
 	}

@@ -60,7 +60,7 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 		return nil, err
 	}
 	s := newSweeper(mounts, e.Found)
-	for _, dir := range op.DataDirs() {
+	for _, dir := range op.DataDirs(e.Member.Distribution) {
 		op.Log(ctx, "empty "+dir)
 		err = errors.Join(err, s.sweepDataDir(dir, slices.Contains(e.Disks, dir)))
 	}

@@ -1,0 +1,37 @@
+package op
+
+// K3s is Member.Distribution on a machine that k3s runs on.
+const K3s = "k3s"
+
+// Places of k3s, with its default data folder.
+const (
+	K3sProgram   = BinDir + "/k3s"
+	K3sConfigDir = "/etc/rancher/k3s"
+	// K3sNodeDir holds the password with which the machine proves its name to the servers.
+	K3sNodeDir = "/etc/rancher/node"
+
+	K3sDataDir   = "/var/lib/rancher/k3s"
+	K3sServerDir = K3sDataDir + "/server"
+	K3sTLSDir    = K3sServerDir + "/tls"
+	K3sEtcdDir   = K3sServerDir + "/db/etcd"
+	K3sSQLite    = K3sServerDir + "/db/state.db"
+	// K3sStorageDir holds the volumes of the local-path provisioner.
+	K3sStorageDir = K3sDataDir + "/storage"
+)
+
+// The units of k3s, on a control plane and on a worker.
+const (
+	K3sUnit      = "k3s.service"
+	K3sAgentUnit = "k3s-agent.service"
+)
+
+// K3sEtcdHTTPPort is where k3s's etcd serves all but gRPC, on loopback.
+const K3sEtcdHTTPPort = 2382
+
+// K3sFacts is what k3s has on a machine's disk. Facts.EtcdData tells of its etcd.
+type K3sFacts struct {
+	// SQLite means that it has that database.
+	SQLite bool
+	// ServerCA is the SHA-256 of server-ca.crt, which tells one cluster from another. A worker has a copy.
+	ServerCA string
+}
