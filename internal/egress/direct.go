@@ -1,0 +1,113 @@
+package egress
+
+import (
+	"net/netip"
+	"slices"
+
+	"slipway.dev/slipway/internal/spec"
+)
+
+// NoProxy is the completed list of what a machine reaches directly. extraHosts is as for Env.
+func NoProxy(c *spec.Cluster, extraHosts []string) []string {
+	return unique(slices.Concat(fixedHosts(c), machineHosts(c, extraHosts)))
+}
+
+// fixedHosts names single addresses even where a range holds them, as apt and wget know no ranges.
+func fixedHosts(c *spec.Cluster) []string {
+	hosts := slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, c.Proxy.NoProxy, []string{c.Endpoint.Address.String(), ".svc"})
+	if c.Network.Domain != "" {
+		hosts = append(hosts, "."+c.Network.Domain)
+	}
+	for _, address := range []netip.Addr{c.Endpoint.VIP.Address, c.Boot.Address} {
+		if address.IsValid() {
+			hosts = append(hosts, address.String())
+		}
+	}
+	for _, inside := range slices.Concat(c.Network.Pods, c.Network.Services) {
+		hosts = append(hosts, inside.String())
+	}
+	for _, pool := range c.LoadBalancer.Pools {
+		for _, r := range pool.Addresses {
+			for _, p := range prefixes(r.First, r.Last) {
+				hosts = append(hosts, p.String())
+			}
+		}
+	}
+	return unique(hosts)
+}
+
+// machineHosts has the machines' networks and not the machines, so it is short and outlasts their coming and going.
+func machineHosts(c *spec.Cluster, extra []string) []string {
+	var hosts []string
+	var networks []netip.Prefix
+	for _, host := range extra {
+		if p, err := netip.ParsePrefix(host); err == nil {
+			networks = append(networks, p.Masked())
+		} else {
+			hosts = append(hosts, host)
+		}
+	}
+	for _, m := range c.Machines {
+		var written []netip.Prefix
+		for _, link := range m.Links() {
+			for _, p := range link.Addresses {
+				written = append(written, p.Masked())
+			}
+		}
+		own, _ := m.Address.IP()
+		for _, ip := range append([]netip.Addr{own}, m.NodeIPs...) {
+			if ip.IsValid() && !slices.ContainsFunc(written, func(p netip.Prefix) bool { return p.Contains(ip) }) {
+				written = append(written, usualNetwork(ip))
+			}
+		}
+		networks = append(networks, written...)
+	}
+	// In this order, a network comes just before those within it.
+	slices.SortFunc(networks, netip.Prefix.Compare)
+	var last netip.Prefix
+	for _, p := range networks {
+		if !last.Overlaps(p) {
+			hosts, last = append(hosts, p.String()), p
+		}
+	}
+	return hosts
+}
+
+func usualNetwork(ip netip.Addr) netip.Prefix {
+	if ip.Is4() {
+		return netip.PrefixFrom(ip, 24).Masked()
+	}
+	return netip.PrefixFrom(ip, 64).Masked()
+}
+
+// prefixes covers a range exactly, as NO_PROXY has no form for one.
+func prefixes(first, last netip.Addr) []netip.Prefix {
+	var all []netip.Prefix
+	for first.IsValid() && first.Compare(last) <= 0 {
+		p := netip.PrefixFrom(first, 0)
+		for p.Masked().Addr() != first || last.Less(lastOf(p)) {
+			p = netip.PrefixFrom(first, p.Bits()+1)
+		}
+		all, first = append(all, p), lastOf(p).Next()
+	}
+	return all
+}
+
+func lastOf(p netip.Prefix) netip.Addr {
+	b := p.Addr().AsSlice()
+	for i := p.Bits(); i < len(b)*8; i++ {
+		b[i/8] |= 0x80 >> (i % 8)
+	}
+	last, _ := netip.AddrFromSlice(b)
+	return last
+}
+
+// unique keeps the order, and drops what is empty.
+func unique(hosts []string) []string {
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(hosts, func(host string) bool {
+		was := seen[host]
+		seen[host] = true
+		return was
+	})
+}
