@@ -30,12 +30,16 @@ type Addon struct {
 	Before []any
 	// Chart is zero if there is none, or if it is Embedded.
 	Chart spec.Chart
+	// Upstream means that Chart is at its makers' own place, so that downloads.mirror applies.
+	Upstream bool
 	// Embedded is a chart of Slipway's own, with Chart.yaml at its root.
 	Embedded fs.FS
 	// Values are layers, of which a later one wins. Each marshals to a JSON object.
 	Values []any
 	// Objects follow the chart, and are retried until its CRDs and webhooks take them.
 	Objects []any
+	// Manifests are files of further Objects.
+	Manifests []spec.Download
 	// Await is what must hold, besides ready workloads, before the add-on counts as ready.
 	Await []Condition
 }
