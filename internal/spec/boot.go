@@ -92,7 +92,7 @@ type Download struct {
 	InsecureSkipChecksum bool `json:"insecureSkipChecksum,omitempty"`
 	// The login name for its server or registry.
 	Username string `json:"username,omitempty"`
-	// That login's password. It stays with the boot service.
+	// That login's password. It stays with the workstation and the boot service.
 	Password Secret `json:"password,omitzero"`
 	// A PEM file with the authority that signed the server's certificate.
 	CA Path `json:"ca,omitempty"`

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const etcdDisk = "to give etcd a disk of its own, mount it at /var/lib/etcd, or with k3s at /var/lib/rancher/k3s/server/db"
+
 // The flags that the user can't set, with the reason or the field to use. A final * stands for any ending.
 var (
 	apiServerOwned = map[string]string{
@@ -20,8 +22,8 @@ var (
 	}
 	etcdOwned = map[string]string{
 		"name":                  "use the machine's name",
-		"data-dir":              "to give etcd a disk of its own, mount it at /var/lib/etcd",
-		"wal-dir":               "to give etcd a disk of its own, mount it at /var/lib/etcd",
+		"data-dir":              etcdDisk,
+		"wal-dir":               etcdDisk,
 		"initial-*":             "the members are the machines whose role is control-plane",
 		"listen-client-urls":    "use the machine's nodeIPs",
 		"listen-peer-urls":      "use the machine's nodeIPs",
@@ -61,8 +63,8 @@ func checkArgs(r *report, at field, args Args, owned map[string]string) {
 	}
 }
 
-func checkKubeletArgs(r *report, at field, args Args) {
-	checkArgs(r, at, args, kubeletOwned)
+// checkKubeletEnvironment refuses what kubeadm's way of passing flags would change.
+func checkKubeletEnvironment(r *report, at field, args Args) {
 	for name, values := range args {
 		if slices.ContainsFunc(values, func(v string) bool { return hasSpace(v) || strings.ContainsAny(v, `"'\`) }) {
 			r.reject(at.key(name), "a value can't hold white space, quotes or backslashes, as it passes through an environment file; use kubelet.config")

@@ -20,7 +20,7 @@ func checkCluster(r *report, c *Cluster) {
 	if c.Kind != Kind {
 		r.reject("kind", "must be %s, not %q", Kind, c.Kind)
 	}
-	if len(validation.IsDNS1123Label(c.Name)) > 0 {
+	if !isDNSLabel(c.Name) {
 		r.reject("name", "%q must be a DNS label: %s", c.Name, nameRule)
 	}
 	if domain := c.Network.Domain; domain != "" && !isDNSName(domain) {
@@ -36,17 +36,10 @@ func checkKubernetes(r *report, c *Cluster) {
 	switch v := k.Version; {
 	case v.Major < 1 || v.Major == 1 && v.Minor < 33:
 		r.reject("kubernetes.version", "%s is too old; Slipway needs Kubernetes 1.33 or later", v)
-	case k.Distribution == DistributionK3s:
-	case strings.Contains(v.Suffix, "+") && r.sound("kubernetes.distribution"):
+	case c.isK3s():
+	case strings.Contains(v.Suffix, "+") && r.sound(distributionField):
 		release, _, _ := strings.Cut(v.String(), "+")
-		r.reject("kubernetes.version", "%s is another distribution's build, and kubeadm installs upstream's; write %q", v, release)
-	}
-	if k.KubeProxy.Mode == ProxyNone && c.Network.CNI.Provider != CNINone && !c.Network.CNI.ReplacesKubeProxy() && r.sound("network.cni") {
-		r.reject("kubernetes.kubeProxy.mode",
-			"with none, no Service would work: the direct CNI doesn't replace kube-proxy; set network.cni to none and install one that does")
-	}
-	if k.KubeProxy.Mode == ProxyNone && len(k.KubeProxy.Config) > 0 {
-		r.warn("kubernetes.kubeProxy.config", "has no effect, as the mode is none")
+		r.reject("kubernetes.version", "%s is another distribution's build, and kubeadm installs upstream's; write %q, or for k3s set %s", v, release, distributionField)
 	}
 	for i, san := range k.APIServer.SANs {
 		ip, err := netip.ParseAddr(san)
@@ -67,6 +60,23 @@ func checkKubernetes(r *report, c *Cluster) {
 	checkArgs(r, "kubernetes.etcd.args", k.Etcd.Args, etcdOwned)
 	checkFiles(r, "kubernetes.apiServer.files", k.APIServer.Files)
 }
+
+// checkUnique reports a value that an earlier item of its list has.
+func checkUnique(r *report, seen map[string]field, at field, value string) {
+	if first := seen[value]; first != "" {
+		r.reject(at, "%q is already in this list, on line %d", value, r.locate(first).line)
+	} else {
+		seen[value] = at
+	}
+}
+
+func checkNamespace(r *report, at field, name string) {
+	if !isDNSLabel(name) {
+		r.reject(at, "%q must be a namespace's name: %s", name, nameRule)
+	}
+}
+
+func isDNSLabel(s string) bool { return len(validation.IsDNS1123Label(s)) == 0 }
 
 func isDNSName(s string) bool { return len(validation.IsDNS1123Subdomain(s)) == 0 }
 

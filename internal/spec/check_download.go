@@ -45,13 +45,11 @@ func checkDownload(r *report, at field, d *Download) {
 	case !summed && !d.InsecureSkipChecksum && !d.URL.IsPath() && !ociDigest.MatchString(url) && r.sound(at):
 		r.reject(at.dot("url"), "needs a checksum; write the published one in sha256 or sha512 beside url, or set insecureSkipChecksum")
 	}
-	switch {
-	case !r.sound(at):
-	case d.Username != "" && d.Password.IsZero():
-		r.reject(at.dot("password"), "is needed with username")
-	case d.Username == "" && !d.Password.IsZero():
-		r.reject(at.dot("username"), "is needed with password")
-	case d.Username != "" && strings.HasPrefix(url, "http:"):
+	if !r.sound(at) {
+		return
+	}
+	checkPair(r, at, "username", d.Username != "", "password", !d.Password.IsZero())
+	if d.Username != "" && strings.HasPrefix(url, "http:") {
 		r.warn(at.dot("url"), "is plain http, so the password crosses the network in the clear")
 	}
 }

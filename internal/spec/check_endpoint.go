@@ -1,9 +1,6 @@
 package spec
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 const (
 	endpointAddress field = "endpoint.address"
@@ -11,6 +8,8 @@ const (
 	vipInterface    field = "endpoint.vip.interface"
 	vipProvider     field = "endpoint.vip.provider"
 )
+
+var vipOptions = map[string][]VIPProvider{"version": {VIPKubeVIP}, "chart": {VIPKubeVIP}, "values": {VIPKubeVIP}, "bgp": {VIPKubeVIP}}
 
 func checkEndpoint(r *report, c *Cluster) {
 	e := &c.Endpoint
@@ -23,8 +22,10 @@ func checkEndpoint(r *report, c *Cluster) {
 	if why := unusable(e.VIP.Address); why != "" && r.written(vipAddress) {
 		r.reject(vipAddress, "%s is %s, which can't be the API's", e.VIP.Address, why)
 	}
-	if name := e.VIP.Interface; len(name) > 15 || hasSpace(name) || strings.ContainsAny(name, "/:") || strings.HasPrefix(name, "-") {
-		r.reject(vipInterface, "%q is not the name of a network interface", name)
+	checkInterface(r, vipInterface, e.VIP.Interface)
+	if r.sound(vipProvider) {
+		checkOptions(r, vipProvider.parent(), e.VIP.Provider, vipOptions)
+		checkBGP(r, c, vipBGP, e.VIP.BGP, true)
 	}
 	switch {
 	case !r.sound(endpointAddress):
@@ -32,7 +33,7 @@ func checkEndpoint(r *report, c *Cluster) {
 		checkOwnEndpoint(r, c)
 	case !r.sound(vipProvider):
 	case e.VIP.Provider != VIPNone:
-		checkBuiltin(r, c)
+		checkVIP(r, c)
 	default:
 		for _, f := range []field{vipAddress, vipInterface} {
 			if r.written(f) {
@@ -49,7 +50,7 @@ func checkOwnEndpoint(r *report, c *Cluster) {
 	switch count := len(c.ControlPlanes()); {
 	case count > 1:
 		r.reject(endpointAddress, "is needed with %d control planes; write a free IP address on their network, or that of your own balancer", count)
-	case e.VIP.Provider == VIPBuiltin || r.written(vipAddress) || r.written(vipInterface):
+	case e.VIP.Provider != VIPNone || r.written(vipAddress) || r.written(vipInterface):
 		r.reject(endpointAddress, "is needed with endpoint.vip; write a free IP address on the control plane's network")
 	case e.Port != APIPort:
 		r.reject("endpoint.port", "only a balancer of your own can use another port than %d; write its address in endpoint.address", APIPort)
@@ -59,16 +60,16 @@ func checkOwnEndpoint(r *report, c *Cluster) {
 	}
 }
 
-func checkBuiltin(r *report, c *Cluster) {
+func checkVIP(r *report, c *Cluster) {
 	e := &c.Endpoint
 	if e.Port != APIPort {
-		r.reject("endpoint.port", "must be %d with the builtin provider, which moves an address and forwards nothing; for a balancer of your own, set endpoint.vip to none", APIPort)
+		r.reject("endpoint.port", "must be %d with the %s provider, which moves an address and forwards nothing; for a balancer of your own, set endpoint.vip to none", APIPort, e.VIP.Provider)
 	}
 	ip, isIP := e.Address.IP()
 	switch {
 	case !r.sound(vipAddress):
 	case !e.VIP.Address.IsValid():
-		r.reject(endpointAddress, "%q is a DNS name, and the builtin provider holds an IP address; write that in endpoint.vip.address, or set endpoint.vip to none for a balancer of your own", e.Address)
+		r.reject(endpointAddress, "%q is a DNS name, and the %s provider holds an IP address; write that in endpoint.vip.address, or set endpoint.vip to none for a balancer of your own", e.Address, e.VIP.Provider)
 	case isIP && ip != e.VIP.Address:
 		r.reject(vipAddress, "differs from endpoint.address, so clients wouldn't reach it; it is only for an endpoint that is a DNS name")
 	default:
@@ -79,7 +80,7 @@ func checkBuiltin(r *report, c *Cluster) {
 		for i := range c.Machines {
 			m, held := &c.Machines[i], e.VIP.Address
 			if m.Address.ip == held || slices.Contains(m.NodeIPs, held) || m.SSH.Host == held.String() {
-				r.reject(at, "%s is the address of %s, and the builtin provider needs a free one; to use a machine's own, set endpoint.vip to none", held, describe(r, c, i))
+				r.reject(at, "%s is the address of %s, and the %s provider needs a free one; to use a machine's own, set endpoint.vip to none", held, describe(r, c, i), e.VIP.Provider)
 			}
 		}
 	}

@@ -72,14 +72,10 @@ func checkInstall(r *report, at field, in *Install) {
 	seen := map[string]field{}
 	for i, u := range in.Users {
 		f := at.dot("users").index(i)
-		switch why := CheckUserName(u.Name); {
-		case why != "":
+		if why := CheckUserName(u.Name); why != "" {
 			r.reject(f.dot("name"), "%q can't be used: %s", u.Name, why)
-		case seen[u.Name] != "":
-			r.reject(f.dot("name"), "%q is already in this list, on line %d", u.Name, r.locate(seen[u.Name]).line)
-		default:
-			seen[u.Name] = f
 		}
+		checkUnique(r, seen, f.dot("name"), u.Name)
 		checkKeys(r, f.dot("authorizedKeys"), u.AuthorizedKeys)
 	}
 	for i, server := range in.NTP {
@@ -114,7 +110,7 @@ func checkProxy(r *report, at field, p Proxy) {
 		}
 	}
 	if p.HTTP.IsZero() && p.HTTPS.IsZero() && r.sound(at) {
-		r.reject(at.dot("http"), "is missing; this replaces an inherited proxy whole, so it needs http or https")
+		r.reject(at.dot("http"), "is missing; a proxy inherits no single field, so it needs http or https")
 	}
 	for i, entry := range p.NoProxy {
 		if !noProxyEntry.MatchString(entry) {

@@ -29,7 +29,8 @@ func checkAllSettings(r *report, c *Cluster) {
 		checkSSH(r, at.dot("ssh"), &s.SSH, shared)
 		checkNode(r, at, s)
 		checkHost(r, at.dot("host"), &s.Host)
-		checkKubeletArgs(r, at.dot("kubelet.args"), s.Kubelet.Args)
+		checkSystem(r, at.dot("host"), &s.Host, shared)
+		checkArgs(r, at.dot("kubelet.args"), s.Kubelet.Args, kubeletOwned)
 		checkMetalSettings(r, at, s, shared)
 		text := s.Containerd.Config
 		if _, done := tomlErrors[text]; !done {
@@ -40,6 +41,8 @@ func checkAllSettings(r *report, c *Cluster) {
 		}
 	}
 	check("", &c.Settings, true)
+	unknownFlags := c.K3s.UnknownFlags
+	checkDistribution(r, c, "", &c.Settings, &c.K3s.MachineK3s, unknownFlags)
 	checkMachineBoot(r, "boot", &c.Boot.MachineBoot)
 	checkMachineNetwork(r, "network", &c.Network.MachineNetwork)
 	for name, group := range c.Groups {
@@ -48,10 +51,13 @@ func checkAllSettings(r *report, c *Cluster) {
 			r.complain(at, "a group's name has only letters, digits, dashes, dots and _, and doesn't start with a dash or dot")
 		}
 		check(at, &group, true)
+		checkDistribution(r, c, at, &group, &group.K3s, slices.Concat(unknownFlags, group.K3s.UnknownFlags))
 		c.Groups[name] = group
 	}
 	for i := range c.Machines {
-		check(machineAt(i), &c.Machines[i].Settings, false)
+		m := &c.Machines[i]
+		check(machineAt(i), &m.Settings, false)
+		checkDistribution(r, c, machineAt(i), &m.Settings, &m.K3s, slices.Concat(unknownFlags, c.Groups[m.Group].K3s.UnknownFlags, m.K3s.UnknownFlags))
 	}
 }
 
@@ -131,10 +137,8 @@ func checkFiles(r *report, at field, files []File) {
 			r.reject(f, "write %q as %q", file.Path, path.Clean(file.Path))
 		case slices.Contains([]string{"proc", "sys", "dev"}, top):
 			r.reject(f, "what is under /%s is the kernel's and doesn't outlast a boot; for kernel settings, use host.sysctls", top)
-		case seen[file.Path] != "":
-			r.reject(f, "%q is already in this list, on line %d", file.Path, r.locate(seen[file.Path]).line)
 		default:
-			seen[file.Path] = f
+			checkUnique(r, seen, f, file.Path)
 		}
 	}
 }

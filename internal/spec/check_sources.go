@@ -21,25 +21,8 @@ func checkSources(r *report, c *Cluster) {
 	if c.Downloads.Mirror != "" {
 		checkURL(r, "downloads.mirror", c.Downloads.Mirror)
 	}
-	for name, registry := range c.Registries {
-		at := field("registries").key(name)
-		if name != "*" && !isRegistry(name) {
-			// The name is in the path of every field below it, and may hold a login too.
-			const text = `a registry's name is a host in lower case with an optional port, as in docker.io, or "*"`
-			r.add(&r.errors, r.locate(at), "registries", text, about("registries", text))
-			continue
-		}
-		for i, mirror := range registry.Mirrors {
-			f := at.dot("mirrors").index(i)
-			u := checkURL(r, f.dot("url"), mirror.URL)
-			if u != nil && u.User != nil {
-				r.reject(f.dot("url"), "can't hold a login, which would be written in the clear on every machine")
-			}
-			if mirror.CA != "" && mirror.InsecureSkipVerify {
-				r.warn(f.dot("ca"), "has no effect with insecureSkipVerify")
-			}
-		}
-	}
+	checkRegistries(r, c)
+	checkProxy(r, "proxy", c.Proxy)
 }
 
 func checkURL(r *report, at field, raw string) *url.URL {

@@ -31,7 +31,7 @@ type Cluster struct {
 	Addons []Addon `json:"addons,omitempty"`
 	// Settings of k3s. Only for that distribution.
 	K3s K3s `json:"k3s,omitzero"`
-	// Versions of the parts below Kubernetes.
+	// Versions of the parts below Kubernetes. Only for kubeadm.
 	Components Components `json:"components,omitzero"`
 	// Where the workstation gets release files.
 	Downloads Downloads `json:"downloads,omitzero"`

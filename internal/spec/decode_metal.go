@@ -54,6 +54,16 @@ func (l Location) IsPath() bool { return filepath.IsAbs(string(l)) }
 // One slash is enough, so that https:/example.com isn't taken for a folder.
 var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
 
+var errLogin = errors.New("can't hold a login, which would show in plans and logs")
+
+// loginHome says where the login for the URL at a field belongs.
+func loginHome(at field) string {
+	if strings.HasSuffix(strings.TrimSuffix(string(at), ".url"), ".chart") {
+		return "under the server's name in registries"
+	}
+	return "beside url"
+}
+
 // location quotes no URL, as one may hold a password.
 func (d *decoder) location(text string) (Location, error) {
 	if !urlScheme.MatchString(text) {
@@ -73,7 +83,7 @@ func (d *decoder) location(text string) (Location, error) {
 	case scheme != "http" && scheme != "https" && scheme != "oci":
 		return "", fmt.Errorf("can't be fetched with %s; write an http, https or oci URL, or a path", scheme)
 	case err == nil && u.User != nil:
-		return "", errors.New("can't hold a login, which would show in plans and logs; write it in username and password, beside url")
+		return "", errLogin
 	case err != nil || u.Hostname() == "" || hasSpace(text):
 		return "", fmt.Errorf("must be a URL with a host, and with no login or white space, as in %s://example.com/name", scheme)
 	case u.Port() != "" && !isPort(u.Port()):

@@ -34,6 +34,9 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, at field) {
 	}
 	if err := d.setScalar(n.Value, v); err != nil {
 		v.SetZero()
+		if errors.Is(err, errLogin) {
+			err = fmt.Errorf("%w; write it in username and password, %s", err, loginHome(at))
+		}
 		d.reject(at, "%v", err)
 	}
 }
@@ -63,6 +66,9 @@ func (d *decoder) setScalar(raw string, v reflect.Value) (err error) {
 	case encoding.TextUnmarshaler:
 		err = target.UnmarshalText([]byte(text))
 	case Enum:
+		if _, ok := target.(*Routing); ok && text == "routed" {
+			return errors.New("routed is no mode of Cilium, whose agent wouldn't start; write tunnel, as k3s-ansible now reads it, or native")
+		}
 		if !slices.Contains(target.Values(), text) {
 			return fmt.Errorf("unknown value %q; %s", text, choose(text, target.Values()))
 		}

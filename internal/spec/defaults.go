@@ -20,7 +20,7 @@ func fillDefaults(c *Cluster) {
 	k.ImageRepository = cmp.Or(k.ImageRepository, "registry.k8s.io")
 	fillModes(k.APIServer.Files, 0o600)
 
-	if k.Distribution == DistributionK3s {
+	if c.isK3s() {
 		c.K3s.Datastore = cmp.Or(c.K3s.Datastore, Etcd)
 		if !strings.Contains(k.Version.Suffix, "+") {
 			k.Version.Suffix += "+k3s1"
@@ -31,7 +31,7 @@ func fillDefaults(c *Cluster) {
 		k.KubeProxy.Mode = cmp.Or(k.KubeProxy.Mode, ProxyNone)
 	}
 	k.KubeProxy.Mode = cmp.Or(k.KubeProxy.Mode, ProxyIPTables)
-	fillBalancer(&c.LoadBalancer, k.Distribution)
+	fillBalancer(c)
 	c.Proxy.HTTPS = cmp.Or(c.Proxy.HTTPS, c.Proxy.HTTP)
 	for _, registry := range c.Registries {
 		for i := range registry.Mirrors {
@@ -64,7 +64,7 @@ func fillDefaults(c *Cluster) {
 			m.Taints = []Taint{ControlPlaneTaint}
 		}
 		fillHost(&m.Host, c.Network.hasIPv6())
-		if k.Distribution == DistributionK3s {
+		if c.isK3s() {
 			fillK3s(&m.K3s)
 		}
 		fillMetal(m)

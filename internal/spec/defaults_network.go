@@ -64,8 +64,9 @@ func fillCNI(c *CNI) {
 	}
 }
 
-func fillBalancer(b *LoadBalancer, d Distribution) {
-	if d == DistributionK3s {
+func fillBalancer(c *Cluster) {
+	b := &c.LoadBalancer
+	if c.isK3s() && !slices.Contains(c.K3s.Disable, K3sServiceLB) {
 		b.Provider = cmp.Or(b.Provider, BalancerServiceLB)
 	}
 	b.Provider = cmp.Or(b.Provider, BalancerNone)
@@ -73,6 +74,9 @@ func fillBalancer(b *LoadBalancer, d Distribution) {
 		b.Pools[0].Name = cmp.Or(b.Pools[0].Name, "default")
 	}
 	fillPeers(b.BGP.Peers)
+	if vip := &c.Endpoint.VIP; vip.Provider == VIPKubeVIP && b.Provider == BalancerKubeVIP {
+		vip.Version, b.Version = cmp.Or(vip.Version, b.Version), cmp.Or(b.Version, vip.Version)
+	}
 	if b.Provider == BalancerMetalLB {
 		b.Backend = cmp.Or(b.Backend, MetalLBNative)
 		for i := range b.Pools {

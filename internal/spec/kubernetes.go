@@ -6,7 +6,8 @@ type Kubernetes struct {
 	Distribution Distribution `json:"distribution,omitempty"`
 	// A full version, such as "1.34.3"; 1.33 or later. With k3s, one with no suffix means +k3s1.
 	Version Version `json:"version"`
-	// Where Kubernetes' own images come from. Default: registry.k8s.io.
+	// Where Kubernetes' own images come from. With k3s it is a registry with no path, for all of k3s's images.
+	// Default: registry.k8s.io.
 	ImageRepository string `json:"imageRepository,omitempty"`
 	// Settings of kube-apiserver.
 	APIServer APIServer `json:"apiServer,omitzero"`
@@ -51,7 +52,7 @@ type KubeProxy struct {
 	// How Services are routed; none installs no kube-proxy, for a CNI that replaces it.
 	// Default: iptables, or none with Cilium's kubeProxyReplacement or Calico's ebpf.
 	Mode ProxyMode `json:"mode,omitempty"`
-	// Fields of upstream's KubeProxyConfiguration.
+	// Fields of upstream's KubeProxyConfiguration. Only for kubeadm.
 	Config Fragment `json:"config,omitempty"`
 }
 

@@ -70,6 +70,7 @@ func parse(name string, data []byte, machines need) (*Cluster, error) {
 	// Settings are checked before they are inherited, so that a mistake is reported where it stands.
 	checkCluster(r, c)
 	checkKubernetes(r, c)
+	checkK3s(r, c)
 	checkSources(r, c)
 	checkBoot(r, &c.Boot)
 	checkAllSettings(r, c)
@@ -80,6 +81,11 @@ func parse(name string, data []byte, machines need) (*Cluster, error) {
 		}
 		checkEndpoint(r, c)
 		checkNetwork(r, c)
+		checkCNI(r, c)
+		checkBalancer(r, c)
+		checkAddons(r, c)
+		checkK3sMachines(r, c)
+		checkContainers(r, c)
 		checkMetal(r, c)
 	}
 	if len(r.errors) > 0 {

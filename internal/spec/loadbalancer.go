@@ -4,7 +4,8 @@ import "net/netip"
 
 // LoadBalancer gives addresses to Services of that type. A provider's name alone is short for {provider: NAME}.
 type LoadBalancer struct {
-	// cilium needs that CNI, and bgp. servicelb is k3s's own, which uses the nodes' addresses. Default: none, or servicelb with k3s.
+	// cilium needs that CNI, and bgp. servicelb is k3s's own, which uses the nodes' addresses.
+	// Default: none, or with k3s servicelb, unless k3s.disable has that.
 	Provider BalancerProvider `json:"provider,omitempty"`
 
 	Release

@@ -41,7 +41,7 @@ type Settings struct {
 	Host HostSettings `json:"host,omitzero"`
 	// Settings of the kubelet.
 	Kubelet Kubelet `json:"kubelet,omitzero"`
-	// Settings of containerd.
+	// Settings of containerd. Only for kubeadm.
 	Containerd Containerd `json:"containerd,omitzero"`
 	// Settings of k3s. Only for that distribution.
 	K3s MachineK3s `json:"k3s,omitzero"`

@@ -91,7 +91,7 @@ type Install struct {
 	NTP []string `json:"ntp,omitempty"`
 	// PEM files with authorities for the system to trust. Lists add up.
 	CACertificates []Path `json:"caCertificates,omitempty"`
-	// The proxy of apt, dnf and logins. Every user of the machine can read a password in it.
+	// The proxy of apt, dnf and logins. Every user of the machine can read a password in it. Default: proxy.
 	Proxy Proxy `json:"proxy,omitzero"`
 	// Your own cloud-init user data, such as a #cloud-config or a script. Its users, bootcmd and time
 	// servers add to Slipway's. Leave out ssh_keys, as the installer makes the host key.
