@@ -14,7 +14,7 @@ import (
 )
 
 // Reveal gives a secret's value. Where the result is only shown it gives a mask: the secret's
-// String, or any text in parentheses.
+// String, or "(hidden)".
 type Reveal = func(spec.Secret) ([]byte, error)
 
 // Vars is a machine's proxy variables. The nil Vars has none.
@@ -43,7 +43,9 @@ func (v *Vars) List() []string {
 }
 
 // Direct is a List that turns off any proxy that a command would inherit.
-func Direct() []string { return list("", "", "") }
+func Direct() []string {
+	return append(list("", "", ""), "ALL_PROXY=", "all_proxy=", "FTP_PROXY=", "ftp_proxy=")
+}
 
 func list(http, https, direct string) []string {
 	return []string{
@@ -79,7 +81,7 @@ func (*Vars) String() string { return "(proxy variables)" }
 // IsMask reports whether text is what a Reveal gives in place of the value of s.
 func IsMask(s spec.Secret, text string) bool {
 	text = strings.TrimSpace(text)
-	return text == s.String() || strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")")
+	return text == "(hidden)" || text != "" && text == s.String()
 }
 
 func proxyURLs(p spec.Proxy, reveal Reveal) (http, https string, err error) {

@@ -3,10 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"net/url"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,9 +11,6 @@ import (
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/spec"
 )
-
-// RegistryDir holds a hosts.toml for each registry, which containerd reads anew for every pull.
-const RegistryDir = "/etc/containerd/certs.d"
 
 const containerdConfig = `version = 3
 
@@ -122,45 +115,4 @@ func mergeTables(base, over map[string]any) {
 			base[key] = value
 		}
 	}
-}
-
-type mirrorHost struct {
-	Capabilities []string `toml:"capabilities"`
-	CA           string   `toml:"ca,omitempty"`
-	SkipVerify   bool     `toml:"skip_verify,omitempty"`
-	OverridePath bool     `toml:"override_path,omitempty"`
-}
-
-// RegistryFiles is the same for every machine.
-func RegistryFiles(registries map[string]spec.Registry) ([]op.File, error) {
-	var files []op.File
-	for _, name := range slices.Sorted(maps.Keys(registries)) {
-		dir := path.Join(RegistryDir, strings.Replace(name, "*", "_default", 1))
-		// containerd tries the tables in the order of the text, so each is written by itself.
-		var text strings.Builder
-		for i, mirror := range registries[name].Mirrors {
-			u, err := url.Parse(mirror.URL)
-			if err != nil {
-				return nil, err
-			}
-			h := mirrorHost{Capabilities: []string{"pull", "resolve"}, SkipVerify: mirror.InsecureSkipVerify, OverridePath: strings.Trim(u.Path, "/") != ""}
-			if mirror.CA != "" {
-				pem, err := os.ReadFile(string(mirror.CA))
-				if err != nil {
-					return nil, fmt.Errorf("ca of the mirror %s: %w", mirror.URL, err)
-				}
-				h.CA = path.Join(dir, fmt.Sprintf("mirror-%d.crt", i+1))
-				files = append(files, op.File{Path: h.CA, Content: pem, Mode: 0o644})
-			}
-			table, err := toml.Marshal(h)
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(&text, "\n[host.%q]\n%s", u.String(), table)
-		}
-		if text.Len() > 0 {
-			files = append(files, Text(path.Join(dir, "hosts.toml"), text.String()))
-		}
-	}
-	return files, nil
 }

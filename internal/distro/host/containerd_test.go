@@ -1,8 +1,6 @@
 package host
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -54,36 +52,5 @@ func TestContainerdLoginsAreSecrets(t *testing.T) {
 		if file := s.Containerd[0]; strings.Contains(string(file.Content), "hunter2") != want || file.Mode != 0o600 {
 			t.Errorf("want the password shown: %t; got mode %v and:\n%s", want, file.Mode, file.Content)
 		}
-	}
-}
-
-func TestMirrorsKeepTheFilesOrder(t *testing.T) {
-	ca := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(ca, []byte("pem"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	files, err := RegistryFiles(map[string]spec.Registry{"quay.io": {}, "*": {Mirrors: []spec.Mirror{
-		{URL: "https://z.example.com/", Access: spec.Access{InsecureSkipVerify: true}},
-		{URL: "https://a.example.com/v2/k8s", Access: spec.Access{CA: spec.Path(ca)}},
-	}}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := map[string]string{}
-	for _, f := range files {
-		got[f.Path] = string(f.Content)
-	}
-	want := map[string]string{RegistryDir + "/_default/mirror-2.crt": "pem", RegistryDir + "/_default/hosts.toml": Header + `
-[host."https://z.example.com/"]
-capabilities = ['pull', 'resolve']
-skip_verify = true
-
-[host."https://a.example.com/v2/k8s"]
-capabilities = ['pull', 'resolve']
-ca = '/etc/containerd/certs.d/_default/mirror-2.crt'
-override_path = true
-`}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -107,6 +107,7 @@ type kubeletConfiguration struct {
 type kubeletOverrides struct {
 	ProviderID         string         `json:"providerID"`
 	ResolvConf         string         `json:"resolvConf"`
+	FailSwapOn         *bool          `json:"failSwapOn,omitempty"`
 	RegisterWithTaints []corev1.Taint `json:"registerWithTaints,omitempty"`
 }
 

@@ -44,6 +44,9 @@ func configFiles(c *spec.Cluster, m *survey.Machine, members []op.EtcdMember) ([
 		ResolvConf:         "/etc/resolv.conf",
 		RegisterWithTaints: nodes.Taints(m.Machine),
 	}
+	if m.Host.Swap == spec.SwapKeep {
+		kubelet.FailSwapOn = new(false)
+	}
 	if m.Facts.Resolved {
 		kubelet.ResolvConf = "/run/systemd/resolve/resolv.conf"
 	}

@@ -13,6 +13,7 @@ import (
 
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/pki"
 	"slipway.dev/slipway/internal/plan"
@@ -24,9 +25,10 @@ const (
 	AdminConf = op.KubernetesDir + "/admin.conf"
 )
 
+// phase runs without any proxy of the login's, which kubeadm would use for the API and copy into pods.
 func phase(config string, words ...string) op.Run {
 	argv := append([]string{"kubeadm", "init", "phase"}, words...)
-	return op.Run{Argv: append(argv, "--config", config)}
+	return op.Run{Argv: append(argv, "--config", config), Env: egress.Direct()}
 }
 
 // configure plans a machine's credentials and, on a control plane, its static pods. Nothing starts yet.

@@ -21,7 +21,7 @@ func (p *planner) startWorker(n *node, done milestones) {
 		// A kubelet that starts before it can register backs off for up to seven seconds.
 		reached = step.Add(p.plan, n.Name, step.Def{
 			Key: "endpoint", Title: "reach the API", Why: "its kubelet needs the endpoint", Fix: p.endpointFix(),
-			Needs: []plan.ID{done.endpoint, n.configure},
+			Needs: append([]plan.ID{n.configure}, done.endpoint...),
 			Run:   func(ctx context.Context, r plan.Reporter) error { return p.awaitEndpoint(ctx, r, n) },
 		})
 	}
@@ -53,6 +53,7 @@ func (p *planner) keepNode(n *node, done milestones) {
 		}
 		def.Changes = want.Initial()
 		def.Needs = []plan.ID{n.run, n.api, n.service, n.prepared.Containerd, n.prepared.CNIPlugins, p.via.api, done.configured}
+		def.Needs = append(def.Needs, done.network...)
 	case existing != nil && len(want.Changes(existing)) > 0:
 		def.Title, def.Why, def.Changes = "update the Node", "it differs from the cluster file", want.Changes(existing)
 		awaitReady = false
@@ -61,14 +62,16 @@ func (p *planner) keepNode(n *node, done milestones) {
 	}
 
 	def.Run = func(ctx context.Context, r plan.Reporter) error {
-		kube := p.via.Kube()
-		wait := step.Wait{For: "its Node", Timeout: time.Duration(p.Cluster.Timeouts.Node), On: n.Machine, Logs: []op.Logs{{Unit: op.KubeletUnit}}}
-		err := wait.Until(ctx, r, func(ctx context.Context) error { return want.Update(ctx, kube, n.Name) })
+		err := p.updateNode(ctx, r, n)
 		if err != nil || !awaitReady {
 			return err
 		}
-		wait.For = "its Node to be Ready"
-		err = wait.Until(ctx, r, func(ctx context.Context) error { return nodeReady(ctx, kube, n.Name) })
+		kube, cni, wait := p.via.Kube(), p.Cluster.Network.CNI.Provider, p.nodeWait(n, "its Node to be Ready")
+		if pod, ok := cniPods[cni]; ok {
+			wait.Timeout = max(wait.Timeout, time.Duration(p.Cluster.Timeouts.Addon))
+			wait.Logs = append([]op.Logs{{Pod: pod}}, wait.Logs...)
+		}
+		err = wait.Until(ctx, r, func(ctx context.Context) error { return nodeReady(ctx, kube, n.Name, cni) })
 		if err != nil || p.Cluster.Kubernetes.KubeProxy.Mode == spec.ProxyNone {
 			return err
 		}
@@ -79,6 +82,19 @@ func (p *planner) keepNode(n *node, done milestones) {
 		})
 	}
 	n.ready = step.Add(p.plan, n.Name, def)
+}
+
+// cniPods starts the name of the pod that makes a Node Ready, with each CNI that is an add-on.
+var cniPods = map[spec.CNIProvider]string{spec.CNIFlannel: "kube-flannel-", spec.CNICalico: "calico-node-", spec.CNICilium: "cilium-"}
+
+func (p *planner) nodeWait(n *node, what string) step.Wait {
+	return step.Wait{For: what, Timeout: time.Duration(p.Cluster.Timeouts.Node), On: n.Machine, Logs: []op.Logs{{Unit: op.KubeletUnit}}}
+}
+
+// updateNode waits until the Node has registered.
+func (p *planner) updateNode(ctx context.Context, r plan.Reporter, n *node) error {
+	want, kube := p.wantNode(n), p.via.Kube()
+	return p.nodeWait(n, "the Node "+n.Name).Until(ctx, r, func(ctx context.Context) error { return want.Update(ctx, kube, n.Name) })
 }
 
 // seal is a machine's last step. Once any machine has had it, the cluster counts as established.

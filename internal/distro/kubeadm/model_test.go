@@ -24,7 +24,7 @@ type fleet = surveytest.Fleet
 // decide plans, and proves that the runner accepts the graph.
 func decide(t surveytest.TB, f *fleet) *plan.Plan {
 	t.Helper()
-	p, err := Plan(Input{Cluster: f.Cluster, Survey: f.Survey(), Replace: f.Replace, Reveal: spec.Secret.Bytes})
+	p, err := Plan(Input{Cluster: f.Cluster, Survey: f.Survey(), Replace: f.Replace, Reveal: spec.Secret.Bytes, Addons: &fakeAddons{}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"slipway.dev/slipway/internal/distro"
 	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
@@ -69,6 +70,11 @@ type node struct {
 func Plan(in Input) (*plan.Plan, error) {
 	p := &planner{Input: in, plan: &plan.Plan{}, hasWorkers: len(in.Cluster.Workers()) > 0}
 	p.host = host.NewPlanner(p.plan, in.Cluster, in.Source)
+	proxy, err := egress.Env(in.Cluster, nil, in.Reveal)
+	if err != nil {
+		return nil, err
+	}
+	p.host.Env = proxy.List()
 	p.state = readState(in.Cluster.Name, in.Survey, in.Replace)
 	p.secrets = &secrets{name: in.Cluster.Name, state: p.state}
 	p.plan.Findings = p.state.findings
@@ -98,6 +104,7 @@ func Plan(in Input) (*plan.Plan, error) {
 	for _, n := range p.nodes {
 		p.seal(n, usable, dns)
 	}
+	p.finishAddons(usable, dns)
 	return p.plan, nil
 }
 

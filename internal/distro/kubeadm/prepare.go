@@ -33,7 +33,7 @@ func (p *planner) prepare(n *node, after plan.ID) {
 	n.images = step.Add(p.plan, n.Name, step.Def{
 		Key: "images", Title: "pull images", Why: "Kubernetes starts sooner with them at hand",
 		Needs: []plan.ID{n.prepared.Claim, n.prepared.System, n.prepared.Containerd, n.programs},
-		Fix:   "Check the machine's way to the registry, or name a mirror under registries.",
+		Fix:   "Check the machine's way to the registry, and registries and proxy in the cluster file.",
 		Run:   func(ctx context.Context, r plan.Reporter) error { return p.pullImages(ctx, r, n) },
 	})
 }
@@ -72,7 +72,8 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 		g.Go(func() error {
 			defer func() { done <- name }()
 			err := op.Tell(ctx, n.Link, op.Run{
-				Argv:    n.setup.Pull(images[name]),
+				// With a snapshotter of the user's choice, ctr pulls by itself and not through containerd.
+				Argv: n.setup.Pull(images[name]), Env: n.proxy.List(),
 				Timeout: time.Duration(p.Cluster.Timeouts.Download), Abandon: true, Quiet: true,
 			})
 			if err != nil {

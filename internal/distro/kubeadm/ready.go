@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 )
 
@@ -31,14 +32,14 @@ func readiness(body []byte, err error) error {
 	return errors.New("not ready: " + strings.Join(failing, ", "))
 }
 
-func nodeReady(ctx context.Context, kube survey.Kube, name string) error {
+func nodeReady(ctx context.Context, kube survey.Kube, name string, cni spec.CNIProvider) error {
 	node, err := kube.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case err != nil:
 		return err
 	case survey.NotReady(node) == "":
 		return nil
-	case len(node.Spec.PodCIDRs) == 0:
+	case len(node.Spec.PodCIDRs) == 0 && cni != spec.CNICalico && cni != spec.CNICilium: // these two give out ranges themselves
 		return errors.New("kube-controller-manager has not given it a pod range")
 	}
 	return errors.New(survey.NotReady(node))

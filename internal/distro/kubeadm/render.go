@@ -8,6 +8,7 @@ import (
 
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
@@ -16,6 +17,7 @@ import (
 // rendered is all that one machine should have, apart from programs and keys.
 type rendered struct {
 	setup        host.Setup
+	proxy        *egress.Vars
 	kubeletUnit  op.File
 	serviceFiles []op.File
 	config       []op.File
@@ -35,7 +37,7 @@ type renderer struct {
 func newRenderer(c *spec.Cluster, reveal host.Reveal) (*renderer, error) {
 	r := &renderer{cluster: c, reveal: reveal}
 	var err error
-	if r.registries, err = host.RegistryFiles(c.Registries); err != nil {
+	if r.registries, err = host.RegistryFiles(c.Registries, reveal); err != nil {
 		return nil, err
 	}
 	if r.apiServerFiles, err = host.UserFiles(c.Kubernetes.APIServer.Files, reveal); err != nil {
@@ -53,6 +55,10 @@ func (r *renderer) render(m *survey.Machine, members []op.EtcdMember) (out rende
 	if out.setup, err = host.NewSetup(r.cluster, m, versions, shared, r.reveal); err != nil {
 		return out, err
 	}
+	if out.proxy, err = host.ProxyEnv(r.cluster, m, r.reveal); err != nil {
+		return out, err
+	}
+	out.setup.UseProxy(out.proxy)
 	if out.serviceFiles, err = host.ServiceFiles(r.cluster, m); err != nil {
 		return out, err
 	}

@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"os"
@@ -57,7 +58,7 @@ func TestSecretsStayOut(t *testing.T) {
 	for _, m := range c.Machines {
 		s.Machines = append(s.Machines, unsurveyed(c, m))
 	}
-	in := Input{Cluster: c, Survey: s, Reveal: spec.Secret.Bytes}
+	in := Input{Cluster: c, Survey: s, Reveal: spec.Secret.Bytes, Addons: &fakeAddons{}}
 	founding := must(Plan(in))
 	s.Machines[0].Facts.Member.Joined = true
 	s.Machines[0].Facts.Member.Settings = allSettings(c, s.Machines[0], nil)
@@ -66,7 +67,7 @@ func TestSecretsStayOut(t *testing.T) {
 
 	for _, text := range []string{plans, renderAll(t)} {
 		equal(t, "names the file", strings.Contains(text, "/etc/token"), true)
-		equal(t, "shows a secret", strings.Contains(text, "hush") || strings.Contains(text, "PRIVATE KEY"), false)
+		equal(t, "shows a secret", strings.Contains(text, "hush") || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("robot:hush-pull"))) || strings.Contains(text, "PRIVATE KEY"), false)
 	}
 	equal(t, "names the changed setting", strings.Contains(plans, "kubernetes.apiServer.args"), true)
 }

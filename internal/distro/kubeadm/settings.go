@@ -53,6 +53,9 @@ func allSettings(c *spec.Cluster, m *survey.Machine, apiServerFiles []op.File) s
 	s.set("kubernetes.imageRepository", k.ImageRepository)
 	s.set("kubelet.args", m.Kubelet.Args)
 	s.set("kubelet.config", m.Kubelet.Config)
+	if m.Host.Swap == spec.SwapKeep {
+		s.set("host.swap", m.Host.Swap) // it is in the kubelet's configuration
+	}
 	if !m.IsControlPlane() {
 		return s
 	}
