@@ -2,6 +2,10 @@
 package catalog
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+
 	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/spec"
 )
@@ -16,4 +20,70 @@ type Input struct {
 }
 
 // For lists the add-ons that the file's providers call for. It contacts nothing.
-func For(Input) ([]addon.Addon, error) { return nil, nil }
+func For(in Input) ([]addon.Addon, error) {
+	endpoint, endpointErr := in.endpoint()
+	network, networkErr := in.network()
+	balancer, balancerErr := in.balancer()
+	if err := errors.Join(endpointErr, networkErr, balancerErr); err != nil {
+		return nil, err
+	}
+	return slices.Concat(endpoint, network, balancer), nil
+}
+
+func (in Input) endpoint() ([]addon.Addon, error) {
+	if in.Cluster.Endpoint.VIP.Provider == spec.VIPKubeVIP {
+		return in.kubeVIP()
+	}
+	return nil, nil
+}
+
+func (in Input) network() ([]addon.Addon, error) {
+	switch provider := in.Cluster.Network.CNI.Provider; {
+	case provider == spec.CNICalico:
+		return in.calico()
+	case provider == spec.CNICilium:
+		return in.cilium()
+	case provider == spec.CNIFlannel && !in.onK3s(): // k3s has flannel built in
+		return in.flannel()
+	}
+	return nil, nil
+}
+
+func (in Input) balancer() ([]addon.Addon, error) {
+	switch in.Cluster.LoadBalancer.Provider {
+	case spec.BalancerMetalLB:
+		return in.metalLB()
+	case spec.BalancerKubeVIP:
+		return in.kubeVIPServices()
+	case spec.BalancerCilium:
+		return in.ciliumBGP()
+	default:
+		return nil, nil
+	}
+}
+
+func (in Input) onK3s() bool { return in.Cluster.Kubernetes.Distribution == spec.DistributionK3s }
+
+// The places of the providers in the cluster file, for errors.
+const (
+	atVIP      = "endpoint.vip"
+	atCNI      = "network.cni"
+	atBalancer = "loadBalancer"
+)
+
+// password gives the password of the ith peer of the provider at a place.
+func (in Input) password(at string, i int, p spec.Peer) (string, error) {
+	value, err := in.Reveal(p.Password)
+	if err != nil {
+		return "", fmt.Errorf("%s.bgp.peers[%d].password: %w", at, i, err)
+	}
+	return p.Password.Trim(value), nil
+}
+
+// layers puts the user's values over Slipway's own.
+func layers(own any, user spec.Values) []any {
+	if len(user) == 0 {
+		return []any{own}
+	}
+	return []any{own, user}
+}

@@ -1,0 +1,86 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"slipway.dev/slipway/internal/spec"
+)
+
+// ciliumChoices and ciliumKeys are all that Slipway may set, as read from the chart's templates. The
+// chart's schema is no guard: it takes any key, and any routingMode.
+var ciliumChoices = map[string][]string{
+	"routingMode":              {"native", "tunnel"},
+	"tunnelProtocol":           {"vxlan", "geneve"},
+	"underlayProtocol":         {"auto", "ipv4", "ipv6"},
+	"kubeProxyReplacement":     {"true", "false"},
+	"loadBalancer.algorithm":   {"random", "maglev"},
+	"loadBalancer.mode":        {"snat", "dsr", "hybrid"},
+	"loadBalancer.dsrDispatch": {"opt", "ipip", "geneve"},
+	"defaultLBServiceIPAM":     {"lbipam", "nodeipam", "none"},
+	"ipam.mode":                {"kubernetes", "cluster-pool", "multi-pool", "crd", "delegated-plugin", "eni", "azure", "alibabacloud"},
+}
+
+var ciliumKeys = strings.Fields(`
+	ipv4.enabled ipv6.enabled enableIPv4Masquerade enableIPv6Masquerade k8s.requireIPv4PodCIDR k8s.requireIPv6PodCIDR
+	ipv4NativeRoutingCIDR ipv6NativeRoutingCIDR autoDirectNodeRoutes directRoutingSkipUnreachable devices
+	k8sServiceHost k8sServicePort bpf.masquerade enableLBIPAM bgpControlPlane.enabled rollOutCiliumPods
+	operator.enabled operator.replicas operator.rollOutPods operator.tolerations.key operator.tolerations.operator
+	envoy.enabled envoy.rollOutPods hubble.enabled hubble.peerService.clusterDomain
+	hubble.relay.enabled hubble.relay.rollOutPods hubble.relay.tolerations.key hubble.relay.tolerations.operator
+	hubble.ui.enabled hubble.ui.rollOutPods hubble.ui.tolerations.key hubble.ui.tolerations.operator`)
+
+// ciliumFields names the field of network.cni that sets a value.
+var ciliumFields = map[string]string{
+	"routingMode": "routing", "kubeProxyReplacement": "kubeProxyReplacement",
+	"loadBalancer.algorithm": "loadBalancerAlgorithm", "loadBalancer.mode": "loadBalancerMode",
+}
+
+func checkOwnCiliumValues(values any) error {
+	leaves, err := flatten(values)
+	if err != nil {
+		return err
+	}
+	for path, value := range leaves {
+		choices, closed := ciliumChoices[path]
+		if closed && !slices.Contains(choices, value[0]) || !closed && !slices.Contains(ciliumKeys, path) {
+			return fmt.Errorf("%s: Cilium's chart has no %s: %s; this is a fault in Slipway", atCNI, path, value[0])
+		}
+	}
+	return nil
+}
+
+// checkUserCiliumValues lets any key through but those that are known to be wrong.
+func (in Input) checkUserCiliumValues() error {
+	values := in.Cluster.Network.CNI.Values
+	leaves, err := flatten(values)
+	errs := []error{err}
+	for _, path := range slices.Sorted(maps.Keys(leaves)) {
+		value, choices := leaves[path][0], ciliumChoices[path]
+		if key, ok := strings.CutPrefix(path, "bpf.loadBalancer."); ok {
+			right := "loadBalancer." + key
+			errs = append(errs, fmt.Errorf("%s.values.%s: Cilium's chart ignores this key; the right one is %s%s", atCNI, path, right, orField(right)))
+		} else if choices != nil && value != "" && !slices.Contains(choices, value) {
+			errs = append(errs, fmt.Errorf("%s.values.%s: Cilium has no %q; choose %s%s", atCNI, path, value, strings.Join(choices, " or "), orField(path)))
+		}
+	}
+	is := func(want string) func(string) bool { return func(value string) bool { return value == want } }
+	return errors.Join(append(errs, in.refuseRivals(atCNI, values,
+		rival{"enableLBIPAM", isTrue, spec.BalancerCilium},
+		rival{"extraConfig.enable-lb-ipam", isTrue, spec.BalancerCilium},
+		rival{"defaultLBServiceIPAM", is("lbipam"), spec.BalancerCilium},
+		rival{path: "defaultLBServiceIPAM", on: is("nodeipam")},
+		rival{path: "nodeIPAM.enabled", on: isTrue},
+		rival{path: "extraConfig.enable-node-ipam", on: isTrue},
+	))...)
+}
+
+func orField(path string) string {
+	if field, ok := ciliumFields[path]; ok {
+		return ", which " + atCNI + "." + field + " sets"
+	}
+	return ""
+}

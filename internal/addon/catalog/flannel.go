@@ -1,0 +1,61 @@
+package catalog
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"slipway.dev/slipway/internal/addon"
+	"slipway.dev/slipway/internal/spec"
+)
+
+type flannelValues struct {
+	// An empty range turns its family off.
+	PodsV4  netip.Prefix `json:"podCidr"`
+	PodsV6  netip.Prefix `json:"podCidrv6"`
+	Flannel struct {
+		Backend  spec.FlannelBackend `json:"backend"`
+		Args     []string            `json:"args"`
+		NFTables bool                `json:"enableNFTables"`
+	} `json:"flannel"`
+}
+
+func (in Input) flannel() ([]addon.Addon, error) {
+	cni := in.Cluster.Network.CNI
+	version, chart, err := in.release(flannelName, atCNI, cni.Release)
+	if err != nil {
+		return nil, err
+	}
+	var v flannelValues
+	v.PodsV4, v.PodsV6 = in.podRanges()
+	v.Flannel.Backend = cni.Backend
+	v.Flannel.Args = append([]string{"--ip-masq", "--kube-subnet-mgr"}, in.flannelInterface()...)
+	v.Flannel.NFTables = in.Cluster.Kubernetes.KubeProxy.Mode == spec.ProxyNFTables
+	return []addon.Addon{{
+		Name: flannelName, Namespace: "kube-flannel", Version: version, Stage: addon.Network, Role: addon.CNI,
+		NamespaceLabels: privileged(), Chart: chart, Values: layers(v, cni.Values),
+	}}, nil
+}
+
+// flannelInterface gives the flags that choose the interface; with none, it is the default route's.
+// The chart can't pass a node its own address, and a list of all addresses would restart every pod
+// for each new machine, so the flags match the /24s that the machines are in.
+func (in Input) flannelInterface() []string {
+	if name := in.Cluster.Network.CNI.Interface; name != "" {
+		return []string{"--iface=" + name}
+	}
+	if v4, _ := in.podRanges(); !v4.IsValid() {
+		return nil
+	}
+	var flags []string
+	for _, m := range in.Cluster.Machines {
+		i := slices.IndexFunc(m.NodeIPs, netip.Addr.Is4)
+		if i < 0 {
+			return nil
+		}
+		ip := m.NodeIPs[i].As4()
+		flags = append(flags, fmt.Sprintf(`--iface-regex=^%d\.%d\.%d\.`, ip[0], ip[1], ip[2]))
+	}
+	slices.Sort(flags)
+	return slices.Compact(flags)
+}
