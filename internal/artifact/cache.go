@@ -1,14 +1,16 @@
 package artifact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"slipway.dev/slipway/internal/egress"
 )
 
 // Cache fetches files into Dir. One Cache serves one run: it remembers what it
@@ -17,14 +19,16 @@ type Cache struct {
 	Dir string
 	// Mirror, if set, serves upstream's files as MIRROR/<upstream host>/<path>.
 	Mirror string
-	// Client is http.DefaultClient if nil, which honours the proxy variables.
-	Client *http.Client
+	// Egress is the proxy and the registries' settings. Without it, only the proxy variables count.
+	Egress *egress.Client
 
 	stall, backoff time.Duration // zero: defaultStall, defaultBackoff
 
 	mu      sync.Mutex
 	flights map[any]*flight
 }
+
+func (c *Cache) egress() *egress.Client { return cmp.Or(c.Egress, egress.Default()) }
 
 var errNoDir = errors.New("no cache folder is set")
 

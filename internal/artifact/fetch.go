@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"slipway.dev/slipway/internal/egress"
 )
 
 const (
@@ -26,6 +28,8 @@ type passingError struct{ error }
 func (e passingError) Unwrap() error { return e.error }
 
 func isPassing(err error) bool { return errors.As(err, new(passingError)) }
+
+func isSetting(err error) bool { return errors.As(err, new(egress.SettingError)) }
 
 // notFoundError is a 404.
 type notFoundError struct{ error }
@@ -115,9 +119,9 @@ func (c *Cache) open(ctx context.Context, r request) (_ *response, err error) {
 	maps.Copy(req.Header, r.header)
 	// Some servers label a .tar.gz as gzip-encoded, and net/http would unpack it.
 	req.Header.Set("Accept-Encoding", "identity")
-	resp, err := cmp.Or(r.client, c.Client, http.DefaultClient).Do(req) //nolint:bodyclose // response.close does
+	resp, err := cmp.Or(r.client, &http.Client{Transport: c.egress().Files(nil)}).Do(req) //nolint:bodyclose // response.close does
 	if err != nil {
-		if errors.As(err, new(*tls.CertificateVerificationError)) {
+		if errors.As(err, new(*tls.CertificateVerificationError)) || isSetting(err) {
 			return nil, withoutURL(err)
 		}
 		return nil, passingError{cmp.Or(context.Cause(ctx), withoutURL(err))}
@@ -148,7 +152,7 @@ func statusError(resp *http.Response, ranged bool) error {
 		return errNotModified
 	case code == http.StatusNotFound:
 		return notFoundError{fmt.Errorf("%s; does that version exist there?", resp.Status)}
-	case code == http.StatusUnauthorized, code == http.StatusForbidden:
+	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusProxyAuthRequired:
 		return fmt.Errorf("%s; check the credentials for this server and any proxy", resp.Status)
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500:
 		return passingError{errors.New(resp.Status)}

@@ -17,30 +17,72 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"slipway.dev/slipway/internal/egress"
 )
 
 // pull gets the one file of an OCI artifact or containerDisk.
-func (c *Cache) pull(ctx context.Context, s Source, client *http.Client, want sums, progress func(done, total int64)) (File, error) {
+func (c *Cache) pull(ctx context.Context, s Source, want sums, progress func(done, total int64)) (File, error) {
 	ref, err := name.ParseReference(strings.TrimPrefix(s.URL, "oci://"))
 	if err != nil {
 		// The parser's error repeats the text, which may hold a password.
 		return File{}, errors.New("it is not of the form oci://registry/repository[:tag][@sha256:digest]")
 	}
 	get := func() (File, error) {
-		var l layer
-		err := c.retry(ctx, attempts, func() (err error) {
-			l, err = c.resolve(ctx, ref, s, client, want)
-			return registryError(err)
-		})
-		if err != nil {
-			return File{}, err
+		places := c.egress().Places(ref.Context().RegistryStr())
+		var failures []error
+		for _, p := range places {
+			file, err := c.pullFrom(ctx, p, ref, s, want, progress)
+			if err == nil || ctx.Err() != nil || isSetting(err) || !places[0].Mirror {
+				return file, err
+			}
+			failures = append(failures, fmt.Errorf("%s: %w", p.URL(), err))
 		}
-		return c.pullLayer(ctx, l, want, progress)
+		return File{}, errors.Join(failures...)
 	}
 	if digest, ok := ref.(name.Digest); ok {
 		return c.remember(ctx, digest.DigestStr()+" "+s.Arch, want, get)
 	}
 	return get()
+}
+
+func (c *Cache) pullFrom(ctx context.Context, p egress.Place, ref name.Reference, s Source, want sums, progress func(done, total int64)) (File, error) {
+	if p.Mirror {
+		s.Username, s.Password, s.CA = "", "", nil
+	}
+	ref, err := refAt(p, ref)
+	if err == nil && s.Username == "" && s.Password == "" {
+		s.Username, s.Password, err = p.Login(egress.LookUp)
+	}
+	if err != nil {
+		return File{}, err
+	}
+	way := c.egress().Transport(p, s.CA)
+	if !p.PlainHTTP {
+		way = loginGuard{way}
+	}
+	var l layer
+	if err := c.retry(ctx, attempts, func() (err error) {
+		l, err = c.resolve(ctx, ref, s, way, want)
+		return registryError(err)
+	}); err != nil {
+		return File{}, err
+	}
+	return c.pullLayer(ctx, l, want, progress)
+}
+
+// refAt is put together from its parts, as the parser takes a host with no dot for a user of Docker Hub.
+func refAt(p egress.Place, ref name.Reference) (name.Reference, error) {
+	var options []name.Option
+	if p.PlainHTTP {
+		options = append(options, name.Insecure)
+	}
+	registry, err := name.NewRegistry(p.Host, options...)
+	repo := registry.Repo(strings.TrimPrefix(p.Repository(ref.Context().RepositoryStr()), p.Host+"/"))
+	if _, ok := ref.(name.Digest); ok {
+		return repo.Digest(ref.Identifier()), err
+	}
+	return repo.Tag(ref.Identifier()), err
 }
 
 // remember calls get only if the file that key, which names fixed content, led to before is gone.
@@ -60,14 +102,14 @@ func (c *Cache) remember(ctx context.Context, key string, want sums, get func() 
 }
 
 // resolve logs in and reads the manifests. The layer itself is left to fetch, which can resume.
-func (c *Cache) resolve(ctx context.Context, ref name.Reference, s Source, client *http.Client, want sums) (layer, error) {
+func (c *Cache) resolve(ctx context.Context, ref name.Reference, s Source, way http.RoundTripper, want sums) (layer, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.stall, defaultStall))
 	defer cancel()
 	repo, auth := ref.Context(), authn.Anonymous
 	if s.Username != "" || s.Password != "" {
 		auth = &authn.Basic{Username: s.Username, Password: s.Password}
 	}
-	session, err := transport.NewWithContext(ctx, repo.Registry, auth, loginGuard{client.Transport}, []string{repo.Scope(transport.PullScope)})
+	session, err := transport.NewWithContext(ctx, repo.Registry, auth, way, []string{repo.Scope(transport.PullScope)})
 	if err != nil {
 		return layer{}, err
 	}
@@ -92,8 +134,11 @@ func (c *Cache) resolve(ctx context.Context, ref name.Reference, s Source, clien
 }
 
 func registryError(err error) error {
-	// It would be hidden by the answer to the library's second try, without TLS.
+	// These two would be hidden by the answer to the library's second try, without TLS.
 	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return e
+	}
+	if e, ok := errors.AsType[egress.SettingError](err); ok {
 		return e
 	}
 	if e, ok := errors.AsType[*transport.Error](err); ok {

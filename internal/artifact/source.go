@@ -2,8 +2,6 @@ package artifact
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,7 +20,8 @@ type Source struct {
 	SHA256, SHA512 string
 	// InsecureSkipChecksum allows a download that has neither of them, nor an OCI digest.
 	InsecureSkipChecksum bool
-	// Username and Password log in to the server or registry.
+	// Username and Password log in to the server or registry, but to none of its mirrors.
+	// They and CA win over what the Cache's Egress has for it.
 	Username, Password string
 	// CA holds PEM certificates that are trusted for this source, beside the system's.
 	CA []byte
@@ -101,20 +100,13 @@ func (c *Cache) obtainSource(ctx context.Context, s Source, want sums, progress 
 	if file, ok := c.cached(ctx, want); ok {
 		return file, nil
 	}
-	client, err := c.clientTrusting(s.CA)
-	if err != nil {
-		return File{}, err
-	}
-	if len(s.CA) > 0 {
-		defer client.CloseIdleConnections()
-	}
 	if s.isOCI() {
-		return c.pull(ctx, s, client, want, progress)
+		return c.pull(ctx, s, want, progress)
 	}
 	if s.Username != "" || s.Password != "" {
 		u.User = url.UserPassword(s.Username, s.Password)
 	}
-	req := request{url: u, client: client, named: true}
+	req := request{url: u, client: &http.Client{Transport: c.egress().Files(s.CA)}, named: true}
 	if want == (sums{}) {
 		return c.revalidate(ctx, req, progress)
 	}
@@ -129,32 +121,4 @@ func localFile(ctx context.Context, path string, want sums) (File, error) {
 		return File{}, errors.New("it is not a regular file")
 	}
 	return verifyFile(ctx, path, want)
-}
-
-func (c *Cache) clientTrusting(ca []byte) (*http.Client, error) {
-	client := *http.DefaultClient
-	if c.Client != nil {
-		client = *c.Client
-	}
-	if client.Transport == nil {
-		client.Transport = http.DefaultTransport
-	}
-	if len(ca) == 0 {
-		return &client, nil
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(ca) {
-		return nil, errors.New("its CA holds no PEM certificate")
-	}
-	base, ok := client.Transport.(*http.Transport)
-	if !ok {
-		return nil, fmt.Errorf("a CA can't be added to a %T", client.Transport)
-	}
-	transport := base.Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	client.Transport = transport
-	return &client, nil
 }

@@ -2,10 +2,11 @@ package cluster
 
 import (
 	"slipway.dev/slipway/internal/artifact"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/spec"
 )
 
 func newCache(c *spec.Cluster) (*artifact.Cache, error) {
 	dir, err := artifact.DefaultDir()
-	return &artifact.Cache{Dir: dir, Mirror: c.Downloads.Mirror}, err
+	return &artifact.Cache{Dir: dir, Mirror: c.Downloads.Mirror, Egress: egress.New(c)}, err
 }

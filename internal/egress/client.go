@@ -29,6 +29,9 @@ func New(c *spec.Cluster) *Client {
 	return &Client{registries: c.Registries, servers: servers(c.Registries), proxy: proxyFunc(c), transports: map[trust]*http.Transport{}}
 }
 
+// Default is the Client of a file that has no proxy and no registries.
+var Default = sync.OnceValue(func() *Client { return New(&spec.Cluster{}) })
+
 // RoundTrip implements [http.RoundTripper].
 func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	return c.send(req, c.Server(req.URL), nil)
@@ -51,7 +54,7 @@ func (c *Client) Server(u *url.URL) Place {
 
 // Login gives the login for a URL's server. Both parts are empty if the file has none.
 func (c *Client) Login(u *url.URL) (username, password string, err error) {
-	return c.Server(u).Login(spec.Secret.Bytes)
+	return c.Server(u).Login(LookUp)
 }
 
 // Places gives the places to try for a registry such as docker.io, in order. There is at least one.
@@ -63,7 +66,7 @@ func (c *Client) Files(ca []byte) http.RoundTripper {
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
 		server := c.Server(req.URL)
 		if server.Username != "" && req.Header.Get("Authorization") == "" {
-			username, password, err := server.Login(spec.Secret.Bytes)
+			username, password, err := server.Login(LookUp)
 			if err != nil {
 				return refuse(req, err)
 			}
@@ -78,15 +81,12 @@ func (c *Client) Files(ca []byte) http.RoundTripper {
 // As in containerd, the place's trust also serves its token server and its storage, unless they have
 // their own. It sends no login. ca is as for Files.
 func (c *Client) Transport(p Place, ca []byte) http.RoundTripper {
-	root, _ := p.split()
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
-		if !p.serves(req.URL) {
-			if other := c.Server(req.URL); other.Access != (spec.Access{}) {
-				return c.send(req, other, ca)
-			}
-		} else if rest, ok := strings.CutPrefix(req.URL.Path, apiRoot+"/"); ok && root != apiRoot && !strings.HasPrefix(req.URL.Path, root+"/") {
+		if p.serves(req.URL) {
 			req = req.Clone(req.Context())
-			req.URL.Path, req.URL.RawPath = root+"/"+rest, ""
+			p.adapt(req.URL)
+		} else if other := c.Server(req.URL); other.Access != (spec.Access{}) {
+			return c.send(req, other, nil)
 		}
 		return c.send(req, p, ca)
 	})

@@ -47,7 +47,8 @@ func machineHosts(c *spec.Cluster, extra []string) []string {
 			hosts = append(hosts, host)
 		}
 	}
-	for _, m := range c.Machines {
+	for i := range c.Machines {
+		m := &c.Machines[i]
 		var written []netip.Prefix
 		for _, link := range m.Links() {
 			for _, p := range link.Addresses {

@@ -17,6 +17,9 @@ import (
 // String, or "(hidden)".
 type Reveal = func(spec.Secret) ([]byte, error)
 
+// LookUp is the Reveal that gives values.
+func LookUp(s spec.Secret) ([]byte, error) { return s.Bytes() }
+
 // Vars is a machine's proxy variables. The nil Vars has none.
 type Vars struct {
 	http, https string

@@ -24,6 +24,8 @@ type Place struct {
 	PlainHTTP bool
 	// Mirror is false for the registry itself.
 	Mirror bool
+	// of is the registry that a mirror stands in for.
+	of string
 
 	spec.Access
 }
@@ -44,7 +46,9 @@ func Places(registries map[string]spec.Registry, registry string) []Place {
 	}
 	var places []Place
 	for _, m := range r.Mirrors {
-		places = append(places, mirrorPlace(registries, m))
+		p := mirrorPlace(registries, m)
+		p.of = name
+		places = append(places, p)
 	}
 	if r.MirrorsOnly && len(places) > 0 {
 		return places
@@ -126,6 +130,18 @@ func (p Place) split() (root, namespace string) {
 	return p.Root, ""
 }
 
+// adapt turns the URL that a registry client has made into the one that containerd would ask for.
+func (p Place) adapt(u *url.URL) {
+	root, _ := p.split()
+	if rest, ok := strings.CutPrefix(u.Path, apiRoot+"/"); ok && !strings.HasPrefix(u.Path, root+"/") {
+		u.Path, u.RawPath = root+"/"+rest, ""
+	}
+	// A mirror of many registries learns from this which one is meant.
+	if p.of != "" && u.RawQuery == "" && (strings.Contains(u.Path, "/manifests/") || strings.Contains(u.Path, "/blobs/")) {
+		u.RawQuery = url.Values{"ns": {p.of}}.Encode()
+	}
+}
+
 // Login looks the place's login up. Both parts are empty if it has none.
 func (p Place) Login(reveal Reveal) (username, password string, err error) {
 	if p.Password.IsZero() {
@@ -133,7 +149,7 @@ func (p Place) Login(reveal Reveal) (username, password string, err error) {
 	}
 	value, err := reveal(p.Password)
 	if err != nil {
-		return "", "", fmt.Errorf("registries: the password for %s: %w", p.Host, err)
+		return "", "", SettingError{fmt.Errorf("registries: the password for %s: %w", p.Host, err)}
 	}
 	return p.Username, p.Password.Trim(value), nil
 }

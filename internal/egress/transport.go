@@ -57,7 +57,7 @@ func tlsConfig(p Place, ca []byte) (*tls.Config, error) {
 			return nil, errors.New("its CA holds no PEM certificate")
 		}
 	}
-	cert, key, err := p.KeyPair(spec.Secret.Bytes)
+	cert, key, err := p.KeyPair(LookUp)
 	if err != nil || cert == nil {
 		return config, err
 	}
@@ -106,7 +106,7 @@ func proxyFunc(c *spec.Cluster) func(*http.Request) (*url.URL, error) {
 	// This finds what is direct without the proxy's URL, which may be a secret.
 	outside := (&httpproxy.Config{HTTPProxy: "proxy", HTTPSProxy: "proxy", NoProxy: strings.Join(direct, ",")}).ProxyFunc()
 	choose := sync.OnceValues(func() (func(*url.URL) (*url.URL, error), error) {
-		http, https, err := proxyURLs(c.Proxy, spec.Secret.Bytes)
+		http, https, err := proxyURLs(c.Proxy, LookUp)
 		if err == nil && https == "" {
 			return httpproxy.FromEnvironment().ProxyFunc(), nil
 		}
