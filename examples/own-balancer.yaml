@@ -9,7 +9,7 @@ endpoint:
   port: 443
   vip: none
 network:
-  cni: none # direct needs one layer-2 segment, so install a CNI after apply
+  cni: flannel # direct needs one layer-2 segment
 ssh: {user: admin}
 machines:
   - {name: cp1, role: control-plane, address: 192.0.2.11}

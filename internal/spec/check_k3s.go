@@ -14,7 +14,7 @@ const (
 )
 
 var (
-	k3sBuild       = regexp.MustCompile(`^[^+]*(\+k3s[1-9][0-9]*)?$`)
+	k3sBuild       = regexp.MustCompile(`^(-(rc|alpha|beta)[0-9.]*)?(\+k3s[1-9][0-9]*)?$`)
 	bootstrapToken = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
 )
 
@@ -40,8 +40,9 @@ func checkK3s(r *report, c *Cluster) {
 	}
 	k := &c.Kubernetes
 	if !k3sBuild.MatchString(k.Version.Suffix) {
-		release, _, _ := strings.Cut(k.Version.String(), "+")
-		r.reject("kubernetes.version", "%s is not a build of k3s; write one such as %q", k.Version, release+"+k3s1")
+		release := k.Version
+		release.Suffix = "+k3s1"
+		r.reject("kubernetes.version", "%s is not a build of k3s; write one such as %q", k.Version, release)
 	}
 	if strings.Contains(k.ImageRepository, "/") {
 		r.reject("kubernetes.imageRepository", "k3s takes a registry with no path; write only the host, or give registries a mirror of docker.io with a namespace")

@@ -27,13 +27,13 @@ var mistakes = []struct{ body, want string }{
 	{"ssh: {port: 022}", "leading zeros"},
 	{"network: {pods: 10.0.0.0/16}", "must be a list"},
 	{"network: {cni: dirct}", `did you mean "direct"?`},
-	{"network: {cni: cilium}", "expected direct or none"},
+	{"network: {cni: weave}", "expected direct, flannel, calico, cilium or none"},
 	{"network: {domain: a_b}", "DNS name"},
 	{"timeouts: {ssh: 90}", "needs a unit"},
 	{"kubernetes: {version: 1.30}", `"1.30" needs a patch number`},
 	{"kubernetes: {version: 1.32.9}", "1.33 or later"},
 	{"kubernetes: {version: v1.34.3+k3s1}", `write "1.34.3"`},
-	{"kubernetes: {version: v1.34.3+k3s1, distribution: k3s}", "expected kubeadm"},
+	{"kubernetes: {version: v1.34.3+k3s1, distribution: talos}", "expected kubeadm or k3s"},
 	{"kubernetes: {}", `missing field "version" in kubernetes`},
 	{"components: {containerd: 1.7.27}", "containerd 2 or later"},
 	{k8s + "kubeProxy: {mode: none}", "doesn't replace kube-proxy"},
@@ -96,7 +96,7 @@ var mistakes = []struct{ body, want string }{
 	{"network: {pods: [10.244.0.1/16]}", "write 10.244.0.0/16"},
 	{"network: {pods: [10.244.0.0]}", "needs a prefix length"},
 	{"network: {pods: [10.1.0.0/16, 10.2.0.0/16]}", "second IPv4"},
-	{"network: {pods: [10.1.0.0/16, 'fd00::/56']}", "same families"},
+	{"network: {pods: [10.1.0.0/16, 'fd00::/56'], services: [10.2.0.0/16]}", "same families"},
 	{"network: {pods: [10.100.0.0/16]}", "overlap"},
 	{"network: {pods: [192.0.0.0/16]}", "the node IP of cp1"},
 	{"endpoint: {address: 10.1.0.1}\nnetwork: {pods: [10.1.0.0/16]}", "the API's address"},
@@ -150,7 +150,7 @@ var mistakes = []struct{ body, want string }{
 }
 
 func TestOneMistakeGivesOneProblem(t *testing.T) {
-	for _, m := range slices.Concat(mistakes, metalMistakes) {
+	for _, m := range slices.Concat(mistakes, metalMistakes, providerMistakes, addonMistakes, k3sMistakes, siteMistakes) {
 		t.Run(m.want, func(t *testing.T) {
 			problems := problemsOf(t, file(m.body))
 			line := 4 + strings.Count(m.body, "\n")

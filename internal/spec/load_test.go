@@ -71,6 +71,12 @@ func asJSON(t testing.TB, v any) string {
 	return string(b)
 }
 
+func withHostDefaults(h HostSettings) HostSettings {
+	h.IPv6Forwarding, h.RebootCommand = new(false), []string{"systemctl", "reboot"}
+	h.Swap, h.SELinux, h.Firewall = SwapDisable, SELinuxKeep, FirewallKeep
+	return h
+}
+
 func TestDefaults(t *testing.T) {
 	ip := netip.MustParseAddr("192.0.2.11")
 	same(t, &Cluster{
@@ -85,15 +91,16 @@ func TestDefaults(t *testing.T) {
 			Pods:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16")},
 			Services: []netip.Prefix{netip.MustParsePrefix("10.96.0.0/12")},
 		},
+		LoadBalancer: LoadBalancer{Provider: BalancerNone},
 		Timeouts: Timeouts{
 			SSH: Duration(15 * time.Second), Download: Duration(15 * time.Minute),
-			ControlPlane: Duration(4 * time.Minute), Node: Duration(4 * time.Minute),
+			ControlPlane: Duration(4 * time.Minute), Node: Duration(4 * time.Minute), Addon: Duration(10 * time.Minute),
 			BMC: Duration(time.Minute), Boot: Duration(20 * time.Minute), Install: Duration(time.Hour),
 		},
 		Boot: Boot{Ports: BootPorts{HTTP: 7080, HTTPS: 7443, Metadata: 7172, Syslog: 514}},
 		Machines: []Machine{{
 			Name: "cp1", Address: Host{ip: ip}, NodeIPs: []netip.Addr{ip},
-			Settings: Settings{Role: ControlPlane, Provision: ProvisionSSH, SSH: SSH{Host: "192.0.2.11"}},
+			Settings: Settings{Role: ControlPlane, Provision: ProvisionSSH, SSH: SSH{Host: "192.0.2.11"}, Host: withHostDefaults(HostSettings{})},
 		}},
 	}, mustParse(t, file("")))
 }
@@ -146,10 +153,10 @@ machines:
 		},
 		Labels: map[string]string{"a": "top", "b": "group", "c": "1.10"},
 		Taints: []Taint{},
-		Host: HostSettings{Packages: []string{"a", "b", "c"}, Files: []File{
+		Host: withHostDefaults(HostSettings{Packages: []string{"a", "b", "c"}, Files: []File{
 			{Path: "/etc/a", Content: Literal("own"), Mode: 0o644},
 			{Path: "/etc/b", Content: Secret{file: "/site/b"}, Mode: 0o644},
-		}},
+		}}),
 		Kubelet: Kubelet{Args: Args{"v": {"2"}, "many": {"1", "2"}}, Config: Fragment{
 			"maxPods": []byte("50"), "clusterDNS": []byte(`["192.0.2.54"]`), "systemReserved": []byte(`{"cpu":"1","memory":"2Gi"}`),
 		}},
@@ -180,6 +187,8 @@ func TestOverlayKeepsEveryField(t *testing.T) {
 			for i := range v.NumField() {
 				fill(v.Field(i))
 			}
+		case v.Kind() == reflect.Pointer:
+			v.Set(reflect.New(v.Type().Elem()))
 		case v.Kind() == reflect.Slice:
 			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		case v.Kind() == reflect.Map:
@@ -196,7 +205,7 @@ func TestOverlayKeepsEveryField(t *testing.T) {
 	var full Settings
 	fill(reflect.ValueOf(&full).Elem())
 	same(t, full, Settings{}.overlay(full))
-	full.SSH.Host, full.SSH.HostKey, full.BMC.Fingerprint = "", "", ""
+	full.SSH.Host, full.SSH.HostKey, full.BMC.Fingerprint, full.Host.Proxmox.ID = "", "", "", 0
 	same(t, full, full.overlay(Settings{}))
 }
 

@@ -57,6 +57,8 @@ kubelet: {args: {v: 2, a: [b, true]}}`)), nil)))
 		"network: {cni: other}",
 		"network: {cni: {provider: direct, other: 1}}",
 		"timeouts: {ssh: 5}",
+		"loadBalancer: {provider: metallb, pools: [{addresses: [all]}]}",
+		"groups: {a: {k3s: {token: a}}}",
 		"taints: [a]",
 		"kubelet: {args: {--v: 2}}",
 		"groups: {a: {name: b}}",
