@@ -27,7 +27,7 @@ downloads: {mirror: "http://%[6]s"}
 registries:
   registry.k8s.io: {mirrors: ["http://%[7]s"]}
   lab.test: {mirrors: ["http://%[7]s"]}
-ssh: {user: lab, key: %[8]s, knownHosts: %[9]s, config: none}
+%[11]sssh: {user: lab, key: %[8]s, knownHosts: %[9]s, config: none}
 kubelet:
   # Hosts see the whole machine's disk and memory. Evicting their pods would not relieve those.
   config:
@@ -57,9 +57,13 @@ func (l *Lab) clusterHead() string {
 		api = l.Hosts[0].Station.Beside(api)
 		metal = fmt.Sprintf(metalFormat, network.Gateway.IPv4(), download(l.Parts.Metal.Raw), strings.Join(server.KernelArgs, `", "`))
 	}
+	var quay string
+	if l.Request.Addons {
+		quay = fmt.Sprintf("  quay.io: {mirrors: [\"http://%s\"]}\n", network.Gateway.Port(serve.RegistryPort))
+	}
 	return fmt.Sprintf(clusterFormat, l.Request.Kubernetes, api.IPv4(),
 		parts.ContainerdVersion, parts.RuncVersion, parts.CNIPluginsVersion,
-		network.Gateway.Port(serve.MirrorPort), network.Gateway.Port(serve.RegistryPort), keyFile, knownHostsFile, metal)
+		network.Gateway.Port(serve.MirrorPort), network.Gateway.Port(serve.RegistryPort), keyFile, knownHostsFile, metal, quay)
 }
 
 func download(f parts.File) string { return fmt.Sprintf("{url: %q, sha256: %q}", f.URL(), f.SHA256) }

@@ -8,17 +8,12 @@ import (
 	"os/exec"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"slipway.dev/slipway/lab/internal/host"
 	"slipway.dev/slipway/lab/internal/network"
 	"slipway.dev/slipway/lab/internal/server"
 )
 
-const (
-	dhcpPort         = 67
-	dnsmasqInterface = "eth0"
-)
+const dhcpPort = 67
 
 // dnsmasq is a box of the network's own, with a namespace to itself: a DHCP server, or a router that relays.
 type dnsmasq struct {
@@ -27,7 +22,7 @@ type dnsmasq struct {
 }
 
 func (d dnsmasq) run() error {
-	err := network.ConfigureHost(dnsmasqInterface, d.Station)
+	err := network.ConfigureHost(boxInterface, d.Station)
 	if err == nil && d.Station == network.Router {
 		err = errors.Join(network.CreateBridge(network.Far+network.Gateway), network.Forward(true))
 	}
@@ -73,17 +68,7 @@ func (l *Lab) startNetwork(ctx context.Context) error {
 }
 
 func (l *Lab) startDnsmasq(ctx context.Context, name string, d dnsmasq) error {
-	c, err := l.spawn(name, l.path(hostsDir, name+".log"), unix.CLONE_NEWNET)
-	if err != nil {
-		return err
-	}
-	if err := l.onNetwork(func() error { return network.Plug(name, l.PIDs[name], dnsmasqInterface, d.Station) }); err != nil {
-		return err
-	}
-	if err := c.assign(role{Dnsmasq: &d}); err != nil {
-		return err
-	}
-	return c.await(ctx, func() error {
+	return l.startBox(ctx, name, d.Station, 0, role{Dnsmasq: &d}, func() error {
 		if !network.Listening(l.PIDs[name], d.Station, dhcpPort) {
 			return errors.New("its DHCP port is closed")
 		}

@@ -48,7 +48,7 @@ func (l *Lab) destroy() error {
 			return errors.Join(l.kill(boardGroup(h.Name)), l.kill(h.Name), rawdisk.AwaitRelease(s.Disk(0)))
 		})
 	}
-	for _, name := range []string{execGroup, servicesGroup, dhcpGroup, routerGroup} {
+	for _, name := range []string{execGroup, servicesGroup, dhcpGroup, routerGroup, proxyGroup, bgpGroup} {
 		g.Go(l.group(name).Remove)
 	}
 	if err := g.Wait(); err != nil {

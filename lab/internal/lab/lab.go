@@ -15,6 +15,7 @@ import (
 	"slipway.dev/slipway/lab/internal/flock"
 	"slipway.dev/slipway/lab/internal/host"
 	"slipway.dev/slipway/lab/internal/parts"
+	"slipway.dev/slipway/lab/internal/serve"
 	"slipway.dev/slipway/lab/internal/server"
 )
 
@@ -29,11 +30,13 @@ const (
 	kubeconfigFile  = "kubeconfig"
 	servicesLog     = "services.log"
 	hostsDir        = "hosts"
+	addonsDir       = "lab-addons"
+	publicDir       = "www" // in addonsDir
 )
 
 // ownFiles are all that Up may create and Down removes. The state goes last, so that a failed Down can be repeated.
 var ownFiles = []string{
-	hostsDir, clusterFile, keyFile, keyFile + ".pub", knownHostsFile, passwordFile, bmcPasswordFile, kubeconfigFile, servicesLog,
+	hostsDir, addonsDir, clusterFile, keyFile, keyFile + ".pub", knownHostsFile, passwordFile, bmcPasswordFile, kubeconfigFile, servicesLog,
 	stateFile + ".new", stateFile,
 }
 
@@ -43,6 +46,8 @@ const (
 	execGroup     = "exec"
 	dhcpGroup     = "dhcp"
 	routerGroup   = "router"
+	proxyGroup    = "proxy"
+	bgpGroup      = "bgp"
 )
 
 // idPrefix starts the name of every lab, and so of every cgroup that Down may empty.
@@ -64,6 +69,8 @@ type Lab struct {
 
 	Servers     map[string]server.Options // those of the hosts that are servers
 	BMCPassword string
+
+	Private *serve.Private // with add-ons
 }
 
 // Open reads the lab in dir, which must be running. Use [Change] for anything but Exec and Shell.

@@ -18,7 +18,6 @@ import (
 
 	"slipway.dev/slipway/lab/internal/host"
 	"slipway.dev/slipway/lab/internal/network"
-	"slipway.dev/slipway/lab/internal/parts"
 	"slipway.dev/slipway/lab/internal/serve"
 	"slipway.dev/slipway/lab/internal/server"
 )
@@ -31,9 +30,11 @@ const startTimeout = 2 * time.Minute
 // role is what a child is to become: a host, the lab's services, a server's board or a box on the network.
 type role struct {
 	Boot     *host.Boot
-	Services *parts.Set
+	Services *services
 	Board    *server.Board
 	Dnsmasq  *dnsmasq
+	Proxy    *proxy
+	Bird     *bird
 }
 
 // RunChild waits for its role on input, and plays it until it fails. The role is sent only once the process
@@ -47,20 +48,30 @@ func RunChild(input io.Reader) error {
 	case r.Boot != nil:
 		return r.Boot.Run()
 	case r.Services != nil:
-		return runServices(r.Services)
+		return r.Services.run()
 	case r.Board != nil:
 		return r.Board.Run()
 	case r.Dnsmasq != nil:
 		return r.Dnsmasq.run()
+	case r.Proxy != nil:
+		return r.Proxy.run()
+	case r.Bird != nil:
+		return r.Bird.run()
 	}
 	return errors.New("the role is empty")
 }
 
-func runServices(set *parts.Set) error {
+// services holds the bridge, and serves on it.
+type services struct {
+	serve.Services
+	Metal bool
+}
+
+func (s services) run() error {
 	if err := network.CreateBridge(network.Gateway); err != nil {
 		return err
 	}
-	if set.Metal != nil {
+	if s.Metal {
 		// Without a port, the bridge would lose its carrier while all servers are off.
 		idle, err := network.Tap("idle", network.Gateway)
 		if err != nil {
@@ -68,7 +79,7 @@ func runServices(set *parts.Set) error {
 		}
 		defer idle.Close()
 	}
-	return serve.Run(set.Mirror, set.Images)
+	return s.Run("")
 }
 
 // child is a process that outlives this one.
@@ -163,7 +174,7 @@ func (l *Lab) startServices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.assign(role{Services: l.Parts}); err != nil {
+	if err := c.assign(role{Services: &services{l.services(), l.Parts.Metal != nil}}); err != nil {
 		return err
 	}
 	return c.await(ctx, l.dial(network.Gateway.Port(serve.MirrorPort)))

@@ -77,8 +77,10 @@ func Up(ctx context.Context, c *cache.Cache, dir string, o Options) (*Lab, error
 	for _, step := range []func() error{
 		func() error { return l.enrol(names) },
 		l.writeFiles,
+		l.writeAddonFiles,
 		func() error { return l.startServices(ctx) },
 		func() error { return l.startNetwork(ctx) },
+		func() error { return l.startAddonBoxes(ctx) },
 		func() error { return l.start(ctx, l.Hosts) },
 	} {
 		if err := step(); err != nil {

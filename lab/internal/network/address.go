@@ -16,6 +16,8 @@ const (
 	Gateway Station = 1   // the bridge, where the lab's services listen
 	DHCP    Station = 2   // the network's own DHCP server
 	Router  Station = 3   // leads to the far segment, where it is the gateway
+	Proxy   Station = 4   // the only way to the services behind it
+	Peer    Station = 5   // a router that speaks BGP
 	API     Station = 100 // kept free for the cluster's API address
 
 	Far Station = 1 << 8 // added to a station, moves it to the second segment

@@ -4,6 +4,7 @@ package parts
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -33,6 +34,7 @@ type Request struct {
 	Kubernetes string
 	Metal      bool // the parts of servers
 	QCOW2      bool // with Metal, the cloud image in that format too
+	Addons     bool // MetalLB, a BGP peer and a proxy
 }
 
 // Validate rejects a request that cannot be built.
@@ -64,6 +66,7 @@ type Set struct {
 	Images  map[string]string // OCI layouts, by "repository:tag" without the registry's name
 	Kubectl string            // a folder that holds only kubectl
 	Metal   *Metal            // nil unless requested
+	Daemons Daemons           // empty unless add-ons were requested
 }
 
 // Prepare builds whatever the cache lacks of a request.
@@ -76,6 +79,7 @@ func Prepare(ctx context.Context, c *cache.Cache, r Request) (*Set, error) {
 	systems := make([]string, len(suites))
 	var programs, kubernetes, runc, releases string
 	var metal *Metal
+	var extra addons
 
 	g, groupCtx := errgroup.WithContext(ctx)
 	if r.Metal {
@@ -89,6 +93,10 @@ func Prepare(ctx context.Context, c *cache.Cache, r Request) (*Set, error) {
 	g.Go(func() (err error) {
 		if programs, err = buildPrograms(groupCtx, c); err == nil {
 			releases, err = packReleases(groupCtx, c, programs)
+		}
+		// Not at the same time, or both would compile the packages that they share.
+		if err == nil && r.Addons {
+			extra, err = buildAddons(groupCtx, c)
 		}
 		return err
 	})
@@ -110,5 +118,9 @@ func Prepare(ctx context.Context, c *cache.Cache, r Request) (*Set, error) {
 	set.Images, err = buildImages(ctx, c, ingredients{
 		system: systems[slices.Index(suites, Suites[0])], kubernetes: kubernetes, programs: programs,
 	})
+	if err == nil && r.Addons {
+		set.Daemons, set.Mirror = extra.daemons, append(set.Mirror, extra.mirror)
+		maps.Copy(set.Images, extra.images)
+	}
 	return set, err
 }

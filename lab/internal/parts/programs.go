@@ -5,6 +5,7 @@ import (
 	"embed"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"slipway.dev/slipway/lab/internal/cache"
@@ -32,6 +33,18 @@ func buildEtcd35(ctx context.Context, c *cache.Cache) (string, error) {
 
 // buildModule runs go build in a module of source, and returns the folder of programs.
 func buildModule(ctx context.Context, c *cache.Cache, name, folder string, args ...string) (string, error) {
+	// These and the variables below are the Makefile's settings too, so the product and the lab share compiled packages.
+	args = append([]string{"-trimpath", "-buildvcs=false"}, args...)
+	return inModule(ctx, c, name, folder, args, func(job cache.Job, goTool goTool) error {
+		return run(goTool(append([]string{"build", "-o", job.Out + "/"}, args...)...))
+	})
+}
+
+// goTool prepares a go command in a module.
+type goTool func(args ...string) *exec.Cmd
+
+// inModule makes a part from a module of source. The recipe is what else build depends on.
+func inModule(ctx context.Context, c *cache.Cache, name, folder string, recipe []string, build func(cache.Job, goTool) error) (string, error) {
 	module, err := fs.Sub(source, "_source/"+folder)
 	if err != nil {
 		return "", err
@@ -46,11 +59,9 @@ func buildModule(ctx context.Context, c *cache.Cache, name, folder string, args 
 	if err != nil {
 		return "", err
 	}
-	// These are the Makefile's settings too, so the product and the lab share compiled packages.
 	env := []string{"CGO_ENABLED=0", "GOWORK=off"}
-	args = append([]string{"-trimpath", "-buildvcs=false"}, args...)
 
-	return c.Get(ctx, name, []any{files, env, args}, func(job cache.Job) error {
+	return c.Get(ctx, name, []any{files, env, recipe}, func(job cache.Job) error {
 		if err := os.CopyFS(job.Scratch, module); err != nil {
 			return err
 		}
@@ -59,8 +70,10 @@ func buildModule(ctx context.Context, c *cache.Cache, name, folder string, args 
 				return err
 			}
 		}
-		cmd := command(ctx, "go", append([]string{"build", "-o", job.Out + "/"}, args...)...)
-		cmd.Dir, cmd.Env = job.Scratch, append(os.Environ(), env...)
-		return run(cmd)
+		return build(job, func(args ...string) *exec.Cmd {
+			cmd := command(ctx, "go", args...)
+			cmd.Dir, cmd.Env = job.Scratch, append(os.Environ(), env...)
+			return cmd
+		})
 	})
 }
