@@ -132,7 +132,8 @@ func (in Input) calicoValues() (calicoValues, error) {
 	cni := in.Cluster.Network.CNI
 	var v calicoValues
 	v.Installation.Network = in.calicoNetwork()
-	v.Installation.Replicas, v.Installation.Tolerations = in.replicas(), in.somewhere().Tolerations
+	// These replace the tolerations of Typha, without which no node gets ready.
+	v.Installation.Replicas, v.Installation.Tolerations = in.replicas(), in.somewhere(startupTaints()...).Tolerations
 	// The operator turns Felix's dataplane on by itself, and stops if another has.
 	v.Felix.Enabled, v.Felix.CleanKubeProxy = true, cni.ReplacesKubeProxy()
 	if !cni.ReplacesKubeProxy() {

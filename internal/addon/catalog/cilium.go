@@ -3,7 +3,6 @@ package catalog
 import (
 	"net/netip"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway.dev/slipway/internal/addon"
@@ -131,8 +130,7 @@ func (in Input) setCiliumParts(v *ciliumValues) {
 	v.RollOut = true
 	v.Operator.Replicas = in.replicas()
 	// No node is ready before the operator has run.
-	v.Operator.ciliumPart = newCiliumPart(true,
-		in.tolerating(spec.ControlPlaneTaint.Key, corev1.TaintNodeNotReady, "node.cloudprovider.kubernetes.io/uninitialized"))
+	v.Operator.ciliumPart = newCiliumPart(true, in.tolerating(startupTaints()...))
 	v.Envoy = newCiliumPart(cni.Envoy == nil || *cni.Envoy, tolerant{})
 	hubble := newCiliumPart(cni.Hubble, in.somewhere())
 	v.Hubble.Enabled, v.Hubble.Relay, v.Hubble.UI = cni.Hubble, hubble, hubble

@@ -29,8 +29,7 @@ type ciliumBlock struct {
 }
 
 type ciliumBGPConfig struct {
-	Nodes     *metav1.LabelSelector `json:"nodeSelector,omitempty"`
-	Instances []ciliumBGPInstance   `json:"bgpInstances"`
+	Instances []ciliumBGPInstance `json:"bgpInstances"`
 }
 
 type ciliumBGPInstance struct {
@@ -77,10 +76,6 @@ type ciliumAdvertisement struct {
 func (in Input) ciliumBGP() ([]addon.Addon, error) {
 	b := in.Cluster.LoadBalancer
 	a := addon.Addon{Name: ciliumBGPName, Namespace: metav1.NamespaceSystem, Stage: addon.Provider, Role: addon.Allocator, Needs: []string{ciliumName}}
-	nodes, err := in.peeringNodes()
-	if err != nil {
-		return nil, err
-	}
 	for _, p := range b.Pools {
 		a.Objects = append(a.Objects, newObject(ciliumAPI, "CiliumLoadBalancerIPPool", "", p.Name, newCiliumPool(p)))
 	}
@@ -107,7 +102,7 @@ func (in Input) ciliumBGP() ([]addon.Addon, error) {
 		}
 	}
 	a.Objects = append(a.Objects, newObject(ciliumAPI, "CiliumBGPClusterConfig", "", ciliumInstance,
-		ciliumBGPConfig{Nodes: nodes, Instances: []ciliumBGPInstance{instance}}))
+		ciliumBGPConfig{Instances: []ciliumBGPInstance{instance}}))
 	return []addon.Addon{a}, nil
 }
 
@@ -164,4 +159,8 @@ func (in Input) ciliumPeerConfig(p spec.Peer) ciliumPeerConfig {
 func (in Input) hasFamilyOf(ip netip.Addr) bool {
 	v4, v6 := in.podRanges()
 	return ip.Is4() && v4.IsValid() || ip.Is6() && v6.IsValid()
+}
+
+func selecting(key string, op metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: op, Values: values}}}
 }

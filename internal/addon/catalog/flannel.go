@@ -44,8 +44,13 @@ func (in Input) flannelInterface() []string {
 	if name := in.Cluster.Network.CNI.Interface; name != "" {
 		return []string{"--iface=" + name}
 	}
-	if v4, _ := in.podRanges(); !v4.IsValid() {
+	v4, v6 := in.podRanges()
+	if !v4.IsValid() {
 		return nil
+	}
+	orIPv6 := ""
+	if v6.IsValid() {
+		orIPv6 = "|:" // an address of each family must match
 	}
 	var flags []string
 	for _, m := range in.Cluster.Machines {
@@ -54,7 +59,7 @@ func (in Input) flannelInterface() []string {
 			return nil
 		}
 		ip := m.NodeIPs[i].As4()
-		flags = append(flags, fmt.Sprintf(`--iface-regex=^%d\.%d\.%d\.`, ip[0], ip[1], ip[2]))
+		flags = append(flags, fmt.Sprintf(`--iface-regex=^%d\.%d\.%d\.%s`, ip[0], ip[1], ip[2], orIPv6))
 	}
 	slices.Sort(flags)
 	return slices.Compact(flags)

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,8 +79,10 @@ func (in Input) kubeVIP() ([]addon.Addon, error) {
 // kubeVIPShares reports whether the pods that hold the API address also announce Services, as they
 // have the control planes' one session with a router that both need.
 func (in Input) kubeVIPShares() bool {
-	_, shared := in.sharedRouter()
-	return shared && in.Cluster.LoadBalancer.Provider == spec.BalancerKubeVIP
+	b := in.Cluster.LoadBalancer
+	return b.Provider == spec.BalancerKubeVIP && slices.ContainsFunc(b.BGP.Peers, func(p spec.Peer) bool {
+		return slices.ContainsFunc(in.Cluster.Endpoint.VIP.BGP.Peers, func(q spec.Peer) bool { return p.Address == q.Address })
+	})
 }
 
 func (in Input) kubeVIPInstance(name, at string, r spec.Release, bgp spec.BGP, v kubeVIPValues) (addon.Addon, error) {

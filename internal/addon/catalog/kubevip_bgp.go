@@ -12,6 +12,8 @@ import (
 	"slipway.dev/slipway/internal/spec"
 )
 
+const bgpPort = 179
+
 // setKubeVIPBGP describes the sessions. The kubelet expands $(NAME), so passwords stay in their Secret.
 func (in Input) setKubeVIPBGP(a *addon.Addon, v *kubeVIPValues, at string, bgp spec.BGP) error {
 	v.Env.BGP, v.Env.ASN, v.Env.RouterID = true, bgp.ASN, "$(NODE_IP)"

@@ -4,7 +4,6 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/spec"
@@ -34,21 +33,19 @@ type metalLBPool struct {
 }
 
 type metalLBAdvertisement struct {
-	Pools         []string                `json:"ipAddressPools"`
-	Interfaces    []string                `json:"interfaces,omitempty"`
-	NodeSelectors []*metav1.LabelSelector `json:"nodeSelectors,omitempty"`
+	Pools      []string `json:"ipAddressPools"`
+	Interfaces []string `json:"interfaces,omitempty"`
 }
 
 type metalLBPeer struct {
-	MyASN          uint32                  `json:"myASN"`
-	PeerASN        uint32                  `json:"peerASN"`
-	PeerAddress    netip.Addr              `json:"peerAddress"`
-	PeerPort       uint16                  `json:"peerPort"`
-	RouterID       netip.Addr              `json:"routerID,omitzero"`
-	Multihop       bool                    `json:"ebgpMultiHop,omitempty"`
-	DualStack      bool                    `json:"dualStackAddressFamily,omitempty"`
-	PasswordSecret corev1.SecretReference  `json:"passwordSecret,omitzero"`
-	NodeSelectors  []*metav1.LabelSelector `json:"nodeSelectors,omitempty"`
+	MyASN          uint32                 `json:"myASN"`
+	PeerASN        uint32                 `json:"peerASN"`
+	PeerAddress    netip.Addr             `json:"peerAddress"`
+	PeerPort       uint16                 `json:"peerPort"`
+	RouterID       netip.Addr             `json:"routerID,omitzero"`
+	Multihop       bool                   `json:"ebgpMultiHop,omitempty"`
+	DualStack      bool                   `json:"dualStackAddressFamily,omitempty"`
+	PasswordSecret corev1.SecretReference `json:"passwordSecret,omitzero"`
 }
 
 func (in Input) metalLB() ([]addon.Addon, error) {
@@ -60,8 +57,8 @@ func (in Input) metalLB() ([]addon.Addon, error) {
 
 	var v metalLBValues
 	v.Controller, v.Speaker.tolerant = in.somewhere(), everywhere()
-	// kubeadm's control planes have a label that would silence their speakers.
-	v.Speaker.IgnoreExcludeLB = in.controlPlanesTakePods()
+	// kubeadm's own join labels a control plane so as to silence its speaker. The user's use of that label is kept.
+	v.Speaker.IgnoreExcludeLB = in.controlPlanesTakePods() && !in.excludesMachines()
 	// Which of the two is on by default differs between versions.
 	v.Speaker.FRR.Enabled, v.FRRK8s.Enabled = b.Backend == spec.MetalLBFRR, b.Backend == spec.MetalLBFRRK8s
 	if v.FRRK8s.Enabled {
@@ -83,9 +80,6 @@ func (in Input) metalLB() ([]addon.Addon, error) {
 func (in Input) metalLBPools() []any {
 	const apiVersion = "metallb.io/v1beta1"
 	b := in.Cluster.LoadBalancer
-	if len(b.Pools) == 0 {
-		return nil
-	}
 	var objects []any
 	var ad metalLBAdvertisement
 	for _, p := range b.Pools {
@@ -96,10 +90,6 @@ func (in Input) metalLBPools() []any {
 		objects = append(objects, newObject(apiVersion, "IPAddressPool", metalLBNamespace, p.Name, pool))
 		ad.Pools = append(ad.Pools, p.Name)
 	}
-	// Speakers that ignore the label ignore the user's own too.
-	if excluded := in.excludedMachines(); len(excluded) > 0 && in.controlPlanesTakePods() {
-		ad.NodeSelectors = append(ad.NodeSelectors, selecting(corev1.LabelHostname, metav1.LabelSelectorOpNotIn, excluded...))
-	}
 	kind := "BGPAdvertisement"
 	if b.BGP.IsZero() {
 		kind, ad.Interfaces = "L2Advertisement", b.Interfaces
@@ -109,10 +99,6 @@ func (in Input) metalLBPools() []any {
 
 func (in Input) addMetalLBPeers(a *addon.Addon) error {
 	b := in.Cluster.LoadBalancer
-	nodes, err := in.peeringNodes()
-	if err != nil {
-		return err
-	}
 	// A session carries only its own family unless it is told to carry both.
 	_, both := unpeered(b)
 	for i, p := range b.BGP.Peers {
@@ -120,10 +106,7 @@ func (in Input) addMetalLBPeers(a *addon.Addon) error {
 		peer := metalLBPeer{
 			MyASN: b.BGP.ASN, PeerASN: p.ASN, PeerAddress: p.Address, PeerPort: p.Port, RouterID: b.BGP.RouterID,
 			Multihop:  p.Multihop && p.ASN != b.BGP.ASN, // MetalLB refuses it for iBGP, which has no limit on hops
-			DualStack: both && b.Backend != spec.MetalLBNative,
-		}
-		if nodes != nil {
-			peer.NodeSelectors = append(peer.NodeSelectors, nodes)
+			DualStack: both,
 		}
 		if !p.Password.IsZero() {
 			secret, err := in.passwordSecret(metalLBNamespace, name, i, p)

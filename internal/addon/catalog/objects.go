@@ -56,15 +56,9 @@ func privileged() map[string]string {
 	}
 }
 
-const bgpPort = 179
-
 // peerName comes from the address, so that a change to the list leaves the other sessions up.
 func peerName(p spec.Peer) string {
-	name := "router-" + strings.NewReplacer(".", "-", ":", "-").Replace(p.Address.StringExpanded())
-	if p.Port != bgpPort {
-		return fmt.Sprintf("%s-%d", name, p.Port)
-	}
-	return name
+	return "router-" + strings.NewReplacer(".", "-", ":", "-").Replace(p.Address.StringExpanded())
 }
 
 // podRanges gives the range of each family, which is invalid if the cluster lacks it.

@@ -1,11 +1,9 @@
 package catalog
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway.dev/slipway/internal/spec"
 )
@@ -36,16 +34,23 @@ func (in Input) tolerating(keys ...string) tolerant {
 }
 
 // somewhere is for a controller, which respects the file's taints unless they leave it no node.
-func (in Input) somewhere() tolerant {
+func (in Input) somewhere(keys ...string) tolerant {
 	for _, m := range in.Cluster.Machines {
 		if !slices.ContainsFunc(m.Taints, repels) {
 			return tolerant{}
 		}
 	}
-	return in.tolerating()
+	return in.tolerating(keys...)
 }
 
 func repels(t spec.Taint) bool { return t.Effect != string(corev1.TaintEffectPreferNoSchedule) }
+
+// startupTaints are what a node may have before its pod network is up.
+func startupTaints() []string {
+	return []string{
+		spec.ControlPlaneTaint.Key, corev1.TaintNodeNotReady, corev1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized",
+	}
+}
 
 // replicas is for a controller whose pods must be on different nodes.
 func (in Input) replicas() int { return min(2, len(in.Cluster.Machines)) }
@@ -58,42 +63,10 @@ func (in Input) controlPlanesTakePods() bool {
 	})
 }
 
-func selecting(key string, op metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: op, Values: values}}}
-}
-
-// sharedRouter finds a peer of the load balancer with which kube-vip has a session for the API address.
-// A router takes one session from a node, so the load balancer can't open its own on control planes.
-func (in Input) sharedRouter() (spec.Peer, bool) {
-	for _, p := range in.Cluster.LoadBalancer.BGP.Peers {
-		if slices.ContainsFunc(in.Cluster.Endpoint.VIP.BGP.Peers, func(v spec.Peer) bool { return v.Address == p.Address }) {
-			return p, true
-		}
-	}
-	return spec.Peer{}, false
-}
-
-// peeringNodes selects the nodes from which MetalLB or Cilium open sessions. It is nil for all.
-func (in Input) peeringNodes() (*metav1.LabelSelector, error) {
-	router, shared := in.sharedRouter()
-	switch {
-	case !shared:
-		return nil, nil
-	case len(in.Cluster.Workers()) == 0:
-		return nil, fmt.Errorf("%s.bgp: kube-vip has each control plane's one session with %s, and there is no worker to announce Services from; "+
-			"add a worker, or set loadBalancer.provider to kube-vip", atBalancer, router.Address)
-	}
-	return selecting(spec.ControlPlaneTaint.Key, metav1.LabelSelectorOpDoesNotExist), nil
-}
-
-// excludedMachines names the machines that the file keeps out of load balancing.
-func (in Input) excludedMachines() []string {
-	var names []string
-	for _, m := range in.Cluster.Machines {
-		if _, ok := m.Labels[corev1.LabelNodeExcludeBalancers]; ok {
-			names = append(names, m.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
+// excludesMachines reports whether the file keeps any machine out of load balancing.
+func (in Input) excludesMachines() bool {
+	return slices.ContainsFunc(in.Cluster.Machines, func(m spec.Machine) bool {
+		_, labelled := m.Labels[corev1.LabelNodeExcludeBalancers]
+		return labelled
+	})
 }
