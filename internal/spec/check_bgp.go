@@ -82,15 +82,16 @@ func checkNativeBGP(r *report, b *LoadBalancer) {
 	}
 }
 
-// checkSpeakers refuses two sessions between one node and one router: each would end the other.
+// checkSpeakers refuses two sessions between one node and one router: each would end the other. Where
+// there are workers, only they announce Services, and kube-vip can do both jobs in one session.
 func checkSpeakers(r *report, c *Cluster) {
-	if c.Endpoint.VIP.Provider != VIPKubeVIP || !r.sound(vipBGP) {
+	if c.Endpoint.VIP.Provider != VIPKubeVIP || c.LoadBalancer.Provider == BalancerKubeVIP || len(c.Workers()) > 0 || !r.sound(vipBGP, "machines") {
 		return
 	}
 	for i, peer := range c.LoadBalancer.BGP.Peers {
 		if slices.ContainsFunc(c.Endpoint.VIP.BGP.Peers, func(p Peer) bool { return p.Address == peer.Address }) {
 			r.reject(balancerBGP.dot("peers").index(i).dot("address"),
-				"%s is also a peer in %s, and a router keeps one session with each control plane; announce either on layer 2, or use a second address of the router",
+				"%s is also a peer in %s, and a router keeps one session with each control plane; add a worker to announce Services from, use kube-vip for both, or announce either on layer 2",
 				peer.Address, vipBGP)
 		}
 	}

@@ -110,6 +110,8 @@ func TestProvidersAccepted(t *testing.T) {
 		"network: {cni: {provider: calico, pool: {encapsulation: IPIP}}}\n" + metallb + onePool + oneBGP,
 		kubeVIP + oneBGP + "\n" + peer("address: 192.0.2.2, asn: 4200000000"),
 		kubeVIP + oneBGP + "\n" + metallb + onePool,
+		kubeVIP + oneBGP + "\nloadBalancer:\n  provider: kube-vip\n  " + onePool + oneBGP,
+		cp1 + "- {name: w, role: worker, address: w}\n" + kubeVIP + oneBGP + "\n" + metallb + onePool + oneBGP,
 		pool("192.0.2.200/29, 192.0.2.208 - 192.0.2.210, 192.0.2.12"),
 		dual + pool("'2001:db8:1::/120'"),
 		only6 + pool("'2001:db8:1::/120'") + "\n  backend: frr\n  bgp: {asn: 1, routerID: 192.0.2.1, peers: [{address: '2001:db8::1', asn: 2}]}",
