@@ -153,7 +153,7 @@ func statusError(resp *http.Response, ranged bool) error {
 	case code == http.StatusNotFound:
 		return notFoundError{fmt.Errorf("%s; does that version exist there?", resp.Status)}
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusProxyAuthRequired:
-		return fmt.Errorf("%s; check the credentials for this server and any proxy", resp.Status)
+		return fmt.Errorf("%s; check the credentials for this server, beside its URL or under registries, and for any proxy", resp.Status)
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500:
 		return passingError{errors.New(resp.Status)}
 	}

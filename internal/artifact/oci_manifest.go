@@ -14,6 +14,9 @@ import (
 // titleAnnotation is the file name that ORAS gives a layer.
 const titleAnnotation = "org.opencontainers.image.title"
 
+// helmChart is the type of a chart's archive, beside which a signed chart has a second layer.
+const helmChart = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
 // layer is the blob that holds a source's file.
 type layer struct {
 	digest v1.Hash
@@ -61,7 +64,7 @@ func pickLayer(text []byte, want sums) (layer, error) {
 		return layer{}, fmt.Errorf("read its manifest: %w", err)
 	}
 	candidates := manifest.Layers
-	if i := slices.IndexFunc(candidates, func(d v1.Descriptor) bool { return d.Digest.Hex == want.sha256 }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(d v1.Descriptor) bool { return d.Digest.Hex == want.sha256 || d.MediaType == helmChart }); i >= 0 {
 		return layer{digest: candidates[i].Digest}, nil
 	}
 	titled := slices.DeleteFunc(slices.Clone(candidates), func(d v1.Descriptor) bool { return d.Annotations[titleAnnotation] == "" })

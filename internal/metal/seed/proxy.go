@@ -3,21 +3,23 @@ package seed
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/installer/wire"
-	"slipway.dev/slipway/internal/spec"
 )
 
 func proxyFiles(in Input) ([]wire.File, error) {
-	p := in.Machine.Install.Proxy
-	http, err := proxyURL(in, "install.proxy.http", p.HTTP)
+	p, field := in.Machine.Install.Proxy, "install.proxy"
+	if p.IsZero() {
+		p, field = in.Proxy, "proxy"
+	}
+	http, err := egress.ProxyURL(field+".http", p.HTTP, in.Reveal)
 	if err != nil {
 		return nil, err
 	}
-	https, err := proxyURL(in, "install.proxy.https", p.HTTPS)
+	https, err := egress.ProxyURL(field+".https", p.HTTPS, in.Reveal)
 	if https = cmp.Or(https, http); err != nil || https == "" {
 		return nil, err
 	}
@@ -58,20 +60,4 @@ func proxyFiles(in Input) ([]wire.File, error) {
 		// dnf has one proxy for all schemes.
 		write(ownDir+"dnf.conf", []byte("proxy="+https+"\n")),
 	}, nil
-}
-
-// unsafeInURL is what a URL may hold, but pam_env or dnf would interpret.
-var unsafeInURL = strings.NewReplacer("$", "%24", "'", "%27", `"`, "%22", "&", "%26", ";", "%3B")
-
-func proxyURL(in Input, field string, s spec.Secret) (string, error) {
-	value, masked, err := in.reveal(field, s)
-	text := strings.TrimSpace(string(value))
-	if err != nil || masked || text == "" {
-		return text, err
-	}
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsAny(text, "?#") || strings.Trim(u.Path, "/") != "" {
-		return "", fmt.Errorf("%s must be a URL, as in http://proxy.example.com:3128, with any punctuation in its password percent-encoded", field)
-	}
-	return unsafeInURL.Replace(u.String()), nil
 }

@@ -38,6 +38,8 @@ type Input struct {
 	// NoProxy is what else to reach without install.proxy, such as the API's address and the pod and
 	// Service ranges. Loopback and the machine's own subnets need not be in it.
 	NoProxy []string
+	// Proxy is the cluster's, for a machine with no install.proxy.
+	Proxy spec.Proxy
 	// Reveal gives a secret's value, or its String as a mask where the files are only shown.
 	Reveal func(spec.Secret) ([]byte, error)
 }
