@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -24,6 +26,8 @@ var errChanges = errors.New("there is something to do")
 func Main() int {
 	// client-go would print its own account of errors that we report anyway.
 	klog.SetLogger(klog.Logger{})
+	// Helm would print warnings that quote values, which may be secret.
+	log.SetOutput(io.Discard)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)

@@ -51,6 +51,11 @@ func eraseFlag(cmd *cobra.Command, env *cluster.Env) {
 	must(cmd.RegisterFlagCompletionFunc("erase", completeMachines(env)))
 }
 
+func removeFlag(cmd *cobra.Command, env *cluster.Env) {
+	cmd.Flags().StringSliceVar(&env.Remove, "remove", nil, "add-ons, by `name`, that have left the file and are to be uninstalled")
+	must(cmd.RegisterFlagCompletionFunc("remove", cobra.NoFileCompletions))
+}
+
 func yesFlag(cmd *cobra.Command, env *cluster.Env) {
 	cmd.Flags().BoolVarP(&env.Yes, "yes", "y", false, "run the plan without asking")
 }

@@ -20,6 +20,7 @@ func planCommand(env *cluster.Env) *cobra.Command {
 	}
 	planFlags(cmd, env)
 	eraseFlag(cmd, env)
+	removeFlag(cmd, env)
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 when there is something to do")
 	return cmd
 }
@@ -33,11 +34,14 @@ If a run is cut off, the same command finishes it. With nothing to do, it
 restarts nothing.
 
 Machines with provision: install are switched on and installed first. A disk
-that holds data is written only with --erase, or your answer for that machine.`,
+that holds data is written only with --erase, or your answer for that machine.
+
+An add-on that has left the file is uninstalled only with --remove.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cluster.Apply(cmd.Context(), *env) },
 	}
 	planFlags(cmd, env)
 	eraseFlag(cmd, env)
+	removeFlag(cmd, env)
 	yesFlag(cmd, env)
 	return cmd
 }

@@ -29,6 +29,8 @@ type Env struct {
 	Replace []string
 	// Erase names machines or groups whose disks may be overwritten, if they need an install.
 	Erase []string
+	// Remove names add-ons that have left the file, and are to leave the cluster.
+	Remove []string
 	// Yes answers the question before a run.
 	Yes bool
 }

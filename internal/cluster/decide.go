@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"slipway.dev/slipway/internal/distro"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
@@ -18,13 +20,14 @@ func (f *fleet) decide(replace map[string]bool) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	addons, findings := f.planAddons()
 	work, err := distribution(f.cluster).Plan(distro.Input{
-		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache, Addons: noAddons{},
+		Cluster: f.cluster, Survey: f.survey, Replace: replace, Reveal: spec.Secret.Bytes, Source: cache, Addons: addons,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if p.Findings = append(p.Findings, work.Findings...); !p.Blocked() {
+	if p.Findings = slices.Concat(p.Findings, work.Findings, findings); !p.Blocked() {
 		p.Steps = work.Steps
 	}
 	return p, nil

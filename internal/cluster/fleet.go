@@ -23,6 +23,7 @@ type fleet struct {
 	cluster *spec.Cluster
 	replace map[string]bool
 	survey  *survey.Survey
+	addons  addonSurvey
 	dialer  *remote.Dialer
 	// approved means that the user has agreed to an earlier plan of this run.
 	approved bool

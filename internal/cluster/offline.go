@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"slipway.dev/slipway/internal/addon/source"
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/metal"
 	"slipway.dev/slipway/internal/plan"
@@ -48,7 +49,7 @@ func Validate(e Env) error {
 
 	c, err := spec.Load(e.File)
 	if err == nil {
-		result.Warnings, err = checkWorkflows(e.File, c)
+		result.Warnings, err = checkFiles(e.File, c)
 	}
 	if err != nil {
 		if !e.JSON {
@@ -67,6 +68,13 @@ func Validate(e Env) error {
 	_, err = fmt.Fprintf(e.Out, "%s is valid: the cluster %s, with %s and %s.\n", e.File, c.Name,
 		english.Plural(len(c.ControlPlanes()), "control plane", ""), english.Plural(len(c.Workers()), "worker", ""))
 	return err
+}
+
+// checkFiles finds all the mistakes in what the cluster file refers to.
+func checkFiles(file string, c *spec.Cluster) ([]plan.Finding, error) {
+	warnings, inWorkflows := checkWorkflows(file, c)
+	_, more, inAddons := checkAddons(c)
+	return append(warnings, more...), source.OrNil(append(source.Problems(file, inWorkflows), source.Problems(file, inAddons)...))
 }
 
 // checkWorkflows gives a mistake that many machines share once.
@@ -94,6 +102,11 @@ func Render(e Env, dir string) error {
 	if err != nil {
 		return err
 	}
+	addons, warnings, err := checkAddons(c)
+	if err != nil {
+		return err
+	}
+	ui.WriteFindings(e.Progress, warnings)
 	var written int
 	write := func(name string, content []byte) error {
 		path := filepath.Join(dir, filepath.FromSlash(name))
@@ -105,6 +118,9 @@ func Render(e Env, dir string) error {
 	}
 	if err = distribution(c).Render(c, write); err == nil {
 		err = metal.Render(c, write)
+	}
+	if err == nil {
+		err = addons.Render(write)
 	}
 	if err == nil {
 		e.Terminal.Note("Wrote %s to %s.", english.Plural(written, "file", ""), dir)

@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
@@ -32,8 +34,9 @@ type APIReport struct {
 	Endpoint string           `json:"endpoint"`
 	Ready    bool             `json:"ready"`
 	VIP      spec.VIPProvider `json:"vip"`
-	// Holder is the machine that has the address, with vip: builtin, if it answered.
+	// Holder is the machine that has the address, if it answered. With BGP, all control planes have it.
 	Holder string `json:"holder,omitempty"`
+	BGP    bool   `json:"bgp,omitempty"`
 }
 
 // EtcdReport counts etcd's members.
@@ -41,6 +44,8 @@ type EtcdReport struct {
 	Voters   int `json:"voters"`
 	Healthy  int `json:"healthy"`
 	Learners int `json:"learners"`
+	// SQLite means that k3s runs without etcd.
+	SQLite bool `json:"sqlite,omitempty"`
 }
 
 // MachineState is how far a machine is.
@@ -73,12 +78,8 @@ type MachineReport struct {
 	Certificate *op.Expiry `json:"certificate,omitempty"`
 }
 
-// AddonReport counts an add-on's pods.
-type AddonReport struct {
-	Name   string `json:"name"`
-	Ready  int32  `json:"ready"`
-	Wanted int32  `json:"wanted"`
-}
+// AddonReport is an add-on's state.
+type AddonReport = addon.Status
 
 // Status reports on the cluster. It fails only if it can reach no machine.
 func Status(ctx context.Context, e Env) error {
@@ -91,7 +92,10 @@ func Status(ctx context.Context, e Env) error {
 	if err := f.look(ctx); err != nil {
 		return err
 	}
-	p, err := f.decide(nil)
+	var p *plan.Plan
+	if err = f.surveyAddons(ctx, nil); err == nil {
+		p, err = f.decide(nil)
+	}
 	if err != nil {
 		// A secret that is not at hand keeps only the drift from being known.
 		p = &plan.Plan{Findings: []plan.Finding{{Severity: plan.Warning, Check: "drift", Message: "drift was not checked: " + err.Error()}}}
@@ -99,9 +103,12 @@ func Status(ctx context.Context, e Env) error {
 
 	r := newReport(f.cluster, f.survey, withLists(p))
 	if api := f.survey.API; api != nil {
-		r.askAPI(ctx, f.cluster, api.Via.Kube())
+		r.Addons = append(r.Addons, systemAddons(ctx, f.cluster, api.Via.Kube())...)
+		if f.addons.unread == nil {
+			r.Addons = append(r.Addons, f.addons.state.Statuses(ctx, f.addons.set)...)
+		}
 	}
-	r.Healthy = r.healthy()
+	r.Healthy = r.healthy() && f.addons.unread == nil
 	if e.JSON {
 		err = e.writeJSON(r)
 	} else {
@@ -118,6 +125,7 @@ func newReport(c *spec.Cluster, s *survey.Survey, p plan.Plan) *Report {
 		Name: c.Name, Addons: []AddonReport{}, Drift: p.Steps, Findings: p.Findings,
 		API: APIReport{Endpoint: survey.HostPort(c.Endpoint), Ready: s.API != nil, VIP: c.Endpoint.VIP.Provider},
 	}
+	r.API.BGP, r.Etcd.SQLite = len(c.Endpoint.VIP.BGP.Peers) > 0, c.K3s.Datastore == spec.SQLite
 	var members []op.EtcdMember
 	for _, m := range s.Machines {
 		r.Machines = append(r.Machines, machineReport(m, s))
@@ -127,7 +135,7 @@ func newReport(c *spec.Cluster, s *survey.Survey, p plan.Plan) *Report {
 		if e := m.Facts.Etcd; e != nil && (members == nil || m.EtcdHealthy()) {
 			members = e.Members
 		}
-		if r.API.VIP == spec.VIPBuiltin && m.Has(c.Endpoint.VIP.Address) {
+		if r.API.VIP != spec.VIPNone && !r.API.BGP && m.Has(c.Endpoint.VIP.Address) {
 			r.API.Holder = m.Name
 		}
 	}
@@ -144,7 +152,8 @@ func newReport(c *spec.Cluster, s *survey.Survey, p plan.Plan) *Report {
 func machineReport(m *survey.Machine, s *survey.Survey) MachineReport {
 	r := MachineReport{
 		Name: m.Name, Role: m.Role, Addresses: m.Place.NodeIPs, OS: m.Facts.OS, Arch: m.Facts.Arch,
-		Kubernetes: m.Facts.Parts["kubelet"].Version, Containerd: m.Facts.Parts["containerd"].Version, Certificate: m.Facts.Expiry,
+		Kubernetes: cmp.Or(m.Facts.Parts["kubelet"].Version, m.Facts.Parts["k3s"].Version),
+		Containerd: m.Facts.Parts["containerd"].Version, Certificate: m.Facts.Expiry,
 	}
 	switch node := s.Node(m.Name); {
 	case m.Err != nil:
@@ -172,24 +181,28 @@ func machineReport(m *survey.Machine, s *survey.Survey) MachineReport {
 	return r
 }
 
-// askAPI adds what only the API knows. An add-on that it can't read counts as having no pod ready.
-func (r *Report) askAPI(ctx context.Context, c *spec.Cluster, kube survey.Kube) {
-	dns := AddonReport{Name: "coredns", Wanted: 1}
-	if d, err := kube.Apps.Deployments(metav1.NamespaceSystem).Get(ctx, dns.Name, metav1.GetOptions{}); err == nil {
-		dns.Ready, dns.Wanted = d.Status.ReadyReplicas, d.Status.Replicas
-	}
-	r.Addons = append(r.Addons, dns)
-	if c.Kubernetes.KubeProxy.Mode != spec.ProxyNone {
-		proxy := AddonReport{Name: "kube-proxy", Wanted: int32(len(c.Machines))}
-		if d, err := kube.Apps.DaemonSets(metav1.NamespaceSystem).Get(ctx, proxy.Name, metav1.GetOptions{}); err == nil {
-			proxy.Ready, proxy.Wanted = d.Status.NumberReady, d.Status.DesiredNumberScheduled
+// systemAddons counts the pods that the distribution brings. One that can't be read has none ready.
+func systemAddons(ctx context.Context, c *spec.Cluster, kube survey.Kube) (all []AddonReport) {
+	if !slices.Contains(c.K3s.Disable, spec.K3sCoreDNS) {
+		dns := addon.Counted("coredns", 0, 1)
+		if d, err := kube.Apps.Deployments(metav1.NamespaceSystem).Get(ctx, dns.Name, metav1.GetOptions{}); err == nil {
+			dns = addon.Counted(dns.Name, d.Status.ReadyReplicas, d.Status.Replicas)
 		}
-		r.Addons = append(r.Addons, proxy)
+		all = append(all, dns)
 	}
+	// k3s has its kube-proxy built in.
+	if c.Kubernetes.KubeProxy.Mode != spec.ProxyNone && c.Kubernetes.Distribution != spec.DistributionK3s {
+		proxy := addon.Counted("kube-proxy", 0, int32(len(c.Machines)))
+		if d, err := kube.Apps.DaemonSets(metav1.NamespaceSystem).Get(ctx, proxy.Name, metav1.GetOptions{}); err == nil {
+			proxy = addon.Counted(proxy.Name, d.Status.NumberReady, d.Status.DesiredNumberScheduled)
+		}
+		all = append(all, proxy)
+	}
+	return all
 }
 
 func (r *Report) healthy() bool {
-	return r.API.Ready && (r.API.VIP != spec.VIPBuiltin || r.API.Holder != "") && r.Etcd.Healthy == r.Etcd.Voters &&
+	return r.API.Ready && (r.API.VIP == spec.VIPNone || r.API.Holder != "" || r.API.BGP) && r.Etcd.Healthy == r.Etcd.Voters &&
 		!slices.ContainsFunc(r.Machines, func(m MachineReport) bool { return m.State != Ready }) &&
-		!slices.ContainsFunc(r.Addons, func(a AddonReport) bool { return a.Ready < a.Wanted })
+		!slices.ContainsFunc(r.Addons, func(a AddonReport) bool { return a.State != addon.Ready })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/ui"
@@ -42,7 +43,7 @@ func (r *Report) write(w io.Writer) {
 	fmt.Fprintf(w, "\nAPI      %s\netcd     %s\n", r.API.text(), r.Etcd.text())
 	var addons []string
 	for _, a := range r.Addons {
-		addons = append(addons, fmt.Sprintf("%s %d/%d", a.Name, a.Ready, a.Wanted))
+		addons = append(addons, addonText(a))
 	}
 	fmt.Fprintf(w, "Add-ons  %s\nDrift    %s\n", cmp.Or(strings.Join(addons, ", "), "unknown"), r.driftText())
 	if len(findings) > 0 {
@@ -51,17 +52,33 @@ func (r *Report) write(w io.Writer) {
 	}
 }
 
+func addonText(a AddonReport) string {
+	text := strings.TrimSpace(a.Name + " " + a.Version)
+	if a.Wanted > 0 {
+		text += fmt.Sprintf(" %d/%d", a.Ready, a.Wanted)
+	}
+	if a.State != addon.Ready && a.Ready == a.Wanted || a.State == addon.Incomplete {
+		text += fmt.Sprintf(" (%s)", strings.ReplaceAll(string(a.State), "-", " "))
+	}
+	return text
+}
+
 func (a APIReport) text() string {
 	switch {
 	case !a.Ready:
 		return a.Endpoint + "; no API server is ready"
-	case a.VIP != spec.VIPBuiltin:
+	case a.VIP == spec.VIPNone:
 		return a.Endpoint
+	case a.BGP:
+		return a.Endpoint + ", announced by BGP"
 	}
 	return fmt.Sprintf("%s, held by %s", a.Endpoint, cmp.Or(a.Holder, "none of the machines that answered"))
 }
 
 func (e EtcdReport) text() string {
+	if e.SQLite {
+		return "none; k3s uses SQLite"
+	}
 	if e.Voters == 0 {
 		return "no member answers"
 	}
@@ -74,7 +91,7 @@ func (e EtcdReport) text() string {
 
 func (r *Report) driftText() string {
 	for _, f := range r.Findings {
-		if f.Severity == plan.Error || f.Check == "drift" {
+		if f.Severity == plan.Error || f.Check == "drift" || f.Check == "addon-unread" {
 			return "unknown; see below"
 		}
 	}

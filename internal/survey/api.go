@@ -40,12 +40,17 @@ type Kube struct {
 	Leases leaseclient.LeaseInterface
 }
 
-// Kube returns a client of the machine's API server. It never depends on the API address.
-func (m *Machine) Kube() Kube {
-	config := &rest.Config{
+// RESTConfig leads to the machine's API server. It never depends on the API address.
+func (m *Machine) RESTConfig() *rest.Config {
+	return &rest.Config{
 		Host: "http://node" + op.KubePath, Transport: m.Link, UserAgent: "slipway",
 		QPS: -1, Timeout: 20 * time.Second, WarningHandler: rest.NoWarnings{},
 	}
+}
+
+// Kube returns a client of the machine's API server.
+func (m *Machine) Kube() Kube {
+	config := m.RESTConfig()
 	// These fail only on a malformed configuration, and this one is fixed.
 	return Kube{
 		Core: coreclient.NewForConfigOrDie(config), Apps: appsclient.NewForConfigOrDie(config), RBAC: rbacclient.NewForConfigOrDie(config),
