@@ -52,6 +52,6 @@ type Release struct {
 	Version Version `json:"version,omitzero"`
 	// Another place for its Helm chart, such as a mirror or a file.
 	Chart Location `json:"chart,omitempty"`
-	// Values for its chart, over Slipway's own.
+	// Values for its chart, over Slipway's own. With the load balancer kube-vip, those under cloudProvider are for its cloud provider.
 	Values Values `json:"values,omitempty"`
 }

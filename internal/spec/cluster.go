@@ -72,7 +72,8 @@ type VIP struct {
 	Provider VIPProvider `json:"provider,omitempty"`
 	// The IP address to hold, if endpoint.address is a DNS name. Default: endpoint.address.
 	Address netip.Addr `json:"address,omitzero"`
-	// The interface that holds it. Default: on each machine, the one whose network contains it.
+	// The interface that holds it. Default: on each machine, the one whose network contains it; with kube-vip,
+	// the default route's, or lo with bgp.
 	Interface string `json:"interface,omitempty"`
 
 	Release

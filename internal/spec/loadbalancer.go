@@ -52,7 +52,7 @@ type Pool struct {
 	Name string `json:"name,omitempty"`
 	// Each is a CIDR, a range such as 192.0.2.200-192.0.2.220, or one address.
 	Addresses []Range `json:"addresses"`
-	// Give them only to Services in these namespaces. Default: all.
+	// Give them only to Services in these namespaces; kube-vip takes one. Default: all.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// metallb: give them to Services that don't ask for this pool. Default: true.
 	AutoAssign *bool `json:"autoAssign,omitempty"`
