@@ -29,7 +29,8 @@ type ciliumBlock struct {
 }
 
 type ciliumBGPConfig struct {
-	Instances []ciliumBGPInstance `json:"bgpInstances"`
+	Nodes     *metav1.LabelSelector `json:"nodeSelector,omitempty"`
+	Instances []ciliumBGPInstance   `json:"bgpInstances"`
 }
 
 type ciliumBGPInstance struct {
@@ -102,7 +103,7 @@ func (in Input) ciliumBGP() ([]addon.Addon, error) {
 		}
 	}
 	a.Objects = append(a.Objects, newObject(ciliumAPI, "CiliumBGPClusterConfig", "", ciliumInstance,
-		ciliumBGPConfig{Instances: []ciliumBGPInstance{instance}}))
+		ciliumBGPConfig{Nodes: in.peeringNodes(), Instances: []ciliumBGPInstance{instance}}))
 	return []addon.Addon{a}, nil
 }
 
@@ -159,8 +160,4 @@ func (in Input) ciliumPeerConfig(p spec.Peer) ciliumPeerConfig {
 func (in Input) hasFamilyOf(ip netip.Addr) bool {
 	v4, v6 := in.podRanges()
 	return ip.Is4() && v4.IsValid() || ip.Is6() && v6.IsValid()
-}
-
-func selecting(key string, op metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: op, Values: values}}}
 }

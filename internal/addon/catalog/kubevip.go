@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,10 +78,7 @@ func (in Input) kubeVIP() ([]addon.Addon, error) {
 // kubeVIPShares reports whether the pods that hold the API address also announce Services, as they
 // have the control planes' one session with a router that both need.
 func (in Input) kubeVIPShares() bool {
-	b := in.Cluster.LoadBalancer
-	return b.Provider == spec.BalancerKubeVIP && slices.ContainsFunc(b.BGP.Peers, func(p spec.Peer) bool {
-		return slices.ContainsFunc(in.Cluster.Endpoint.VIP.BGP.Peers, func(q spec.Peer) bool { return p.Address == q.Address })
-	})
+	return in.Cluster.LoadBalancer.Provider == spec.BalancerKubeVIP && in.sharesRouter()
 }
 
 func (in Input) kubeVIPInstance(name, at string, r spec.Release, bgp spec.BGP, v kubeVIPValues) (addon.Addon, error) {

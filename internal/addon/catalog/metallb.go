@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/spec"
@@ -38,14 +39,15 @@ type metalLBAdvertisement struct {
 }
 
 type metalLBPeer struct {
-	MyASN          uint32                 `json:"myASN"`
-	PeerASN        uint32                 `json:"peerASN"`
-	PeerAddress    netip.Addr             `json:"peerAddress"`
-	PeerPort       uint16                 `json:"peerPort"`
-	RouterID       netip.Addr             `json:"routerID,omitzero"`
-	Multihop       bool                   `json:"ebgpMultiHop,omitempty"`
-	DualStack      bool                   `json:"dualStackAddressFamily,omitempty"`
-	PasswordSecret corev1.SecretReference `json:"passwordSecret,omitzero"`
+	MyASN          uint32                  `json:"myASN"`
+	PeerASN        uint32                  `json:"peerASN"`
+	PeerAddress    netip.Addr              `json:"peerAddress"`
+	PeerPort       uint16                  `json:"peerPort"`
+	RouterID       netip.Addr              `json:"routerID,omitzero"`
+	Multihop       bool                    `json:"ebgpMultiHop,omitempty"`
+	DualStack      bool                    `json:"dualStackAddressFamily,omitempty"`
+	PasswordSecret corev1.SecretReference  `json:"passwordSecret,omitzero"`
+	NodeSelectors  []*metav1.LabelSelector `json:"nodeSelectors,omitempty"`
 }
 
 func (in Input) metalLB() ([]addon.Addon, error) {
@@ -107,6 +109,9 @@ func (in Input) addMetalLBPeers(a *addon.Addon) error {
 			MyASN: b.BGP.ASN, PeerASN: p.ASN, PeerAddress: p.Address, PeerPort: p.Port, RouterID: b.BGP.RouterID,
 			Multihop:  p.Multihop && p.ASN != b.BGP.ASN, // MetalLB refuses it for iBGP, which has no limit on hops
 			DualStack: both,
+		}
+		if nodes := in.peeringNodes(); nodes != nil {
+			peer.NodeSelectors = append(peer.NodeSelectors, nodes)
 		}
 		if !p.Password.IsZero() {
 			secret, err := in.passwordSecret(metalLBNamespace, name, i, p)

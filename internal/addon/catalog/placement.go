@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"slipway.dev/slipway/internal/spec"
 )
@@ -69,4 +70,24 @@ func (in Input) excludesMachines() bool {
 		_, labelled := m.Labels[corev1.LabelNodeExcludeBalancers]
 		return labelled
 	})
+}
+
+// sharesRouter reports whether a peer of the load balancer is also one of the API address. A router
+// takes one session from a node, and on control planes that is kube-vip's.
+func (in Input) sharesRouter() bool {
+	return slices.ContainsFunc(in.Cluster.LoadBalancer.BGP.Peers, func(p spec.Peer) bool {
+		return slices.ContainsFunc(in.Cluster.Endpoint.VIP.BGP.Peers, func(q spec.Peer) bool { return p.Address == q.Address })
+	})
+}
+
+// peeringNodes selects the nodes from which MetalLB or Cilium open sessions. It is nil for all.
+func (in Input) peeringNodes() *metav1.LabelSelector {
+	if !in.sharesRouter() {
+		return nil
+	}
+	return selecting(spec.ControlPlaneTaint.Key, metav1.LabelSelectorOpDoesNotExist)
+}
+
+func selecting(key string, op metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: op, Values: values}}}
 }

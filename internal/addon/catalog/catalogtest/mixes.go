@@ -48,6 +48,7 @@ var balancers = map[string]string{
 	"kube-vip/bgp":    "{provider: kube-vip, pools: $POOLS, bgp: $BGP2}",
 	"kube-vip/shared": "{provider: kube-vip, pools: $POOLS, bgp: $BGP1}",
 	"cilium":          "{provider: cilium, pools: $POOLS, bgp: $BGP2, exportPodRanges: true}",
+	"cilium/shared":   "{provider: cilium, pools: $POOLS, bgp: $BGP1}",
 }
 
 // family is the addresses of one IP family. net is the start of those on the machines' segment.
@@ -87,12 +88,10 @@ func (m Mix) Refusal() string {
 	switch {
 	case m.Balancer == "servicelb" && m.Distribution != "k3s":
 		return "servicelb is part of k3s"
-	case m.Balancer == "cilium" && Provider(m.CNI) != "cilium":
+	case Provider(m.Balancer) == "cilium" && Provider(m.CNI) != "cilium":
 		return "set network.cni to cilium"
 	case m.Balancer == "metallb/native" && m.Family != "ipv4":
 		return "native BGP takes no IPv6"
-	case m.Balancer == "metallb/shared" && m.VIP == "kube-vip/bgp":
-		return "one session"
 	}
 	return ""
 }
