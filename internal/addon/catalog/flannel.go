@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
 
 	"slipway.dev/slipway/internal/addon"
 	"slipway.dev/slipway/internal/spec"
@@ -58,9 +60,24 @@ func (in Input) flannelInterface() []string {
 		if i < 0 {
 			return nil
 		}
-		ip := m.NodeIPs[i].As4()
-		flags = append(flags, fmt.Sprintf(`--iface-regex=^%d\.%d\.%d\.%s`, ip[0], ip[1], ip[2], orIPv6))
+		flags = append(flags, "--iface-regex="+segmentPattern(m.NodeIPs[i], in.Cluster.Endpoint.VIP.Address)+orIPv6)
 	}
 	slices.Sort(flags)
 	return slices.Compact(flags)
+}
+
+// segmentPattern matches the addresses of ip's /24 but the API address, which moves between nodes.
+func segmentPattern(ip, api netip.Addr) string {
+	b := ip.As4()
+	pattern := fmt.Sprintf(`^%d\.%d\.%d\.`, b[0], b[1], b[2])
+	if !netip.PrefixFrom(ip, 24).Contains(api) {
+		return pattern
+	}
+	// RE2 has no negation: the last number is longer, or it ends or differs at one of the digits.
+	last := strconv.Itoa(int(api.As4()[3]))
+	others := []string{last + "."}
+	for i, digit := range last {
+		others = append(others, fmt.Sprintf("%s($|[^%c])", last[:i], digit))
+	}
+	return pattern + "(" + strings.Join(others, "|") + ")"
 }

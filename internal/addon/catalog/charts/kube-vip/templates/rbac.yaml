@@ -31,6 +31,7 @@ rules:
   {{- if $services }}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, update]}
   - {apiGroups: [""], resources: [services/status], verbs: [update]}
+  - {apiGroups: [""], resources: [endpoints], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   {{- /* A Service's lease is in its own namespace. */}}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, update]}
