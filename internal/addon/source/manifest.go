@@ -169,7 +169,7 @@ func check(o *unstructured.Unstructured) error {
 	if o.GetName() == "" {
 		return fmt.Errorf("this %s needs a metadata.name, as text", o.GetKind())
 	}
-	if namespace, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); namespace != nil && namespace != o.GetNamespace() {
+	if namespace, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); namespace != nil && namespace != any(o.GetNamespace()) {
 		return fmt.Errorf("%s %s: metadata.namespace is not text; put quotes around it", o.GetKind(), o.GetName())
 	}
 	texts := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
