@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,9 +45,23 @@ func Apply(ctx context.Context, e Env) error {
 		}
 		y.examine(ctx)
 	}
-	p, err := y.planKubernetes()
+	p, hosts, err := y.planNext(ctx)
 	if err != nil {
 		return err
+	}
+	if hosts {
+		// A restart ends a machine's connection and its lock, so it too takes a plan of its own.
+		if err := f.prepareHosts(ctx, p); err != nil {
+			return err
+		}
+		f.hangUp()
+		if err := f.lockAndLook(ctx); err != nil {
+			return err
+		}
+		y.examine(ctx)
+		if p, hosts, err = y.planNext(ctx); err != nil || hosts {
+			return cmp.Or(err, errHostsAgain)
+		}
 	}
 	if err := f.carryOut(ctx, p, "Apply this plan?"); err != nil {
 		return err
@@ -56,7 +71,7 @@ func Apply(ctx context.Context, e Env) error {
 	}
 
 	f.Terminal.Note("The cluster %s is up at https://%s. To use it, run: slipway kubeconfig --merge -f %s", f.cluster.Name, survey.HostPort(f.cluster.Endpoint), e.File)
-	if f.cluster.Network.CNI.Provider == spec.CNINone {
+	if f.cluster.Network.CNI.Provider == spec.CNINone && len(f.cluster.Addons) == 0 {
 		f.Terminal.Note("With cni: none, its nodes are Ready only once you have installed a CNI.")
 	}
 	return nil
@@ -82,9 +97,13 @@ func Plan(ctx context.Context, e Env) (changes bool, err error) {
 		return false, err
 	}
 	f.probe(ctx)
+	if err := f.lookAtAddons(ctx, false); err != nil {
+		return false, err
+	}
+	var hosts bool
 	p, err := y.planWake(ctx)
 	if err == nil && !y.hasWork() {
-		p, err = y.planKubernetes()
+		p, hosts, err = y.planNext(ctx)
 	}
 	if err != nil {
 		return false, err
@@ -93,6 +112,9 @@ func Plan(ctx context.Context, e Env) (changes bool, err error) {
 		err = e.writeJSON(withLists(p))
 	} else {
 		ui.WritePlan(e.Out, p)
+	}
+	if hosts && !p.Blocked() {
+		f.Terminal.Note("Once these machines are ready, apply goes on with a plan for Kubernetes.")
 	}
 	if err == nil && p.Blocked() {
 		err = ErrReported
@@ -109,7 +131,7 @@ func (f *fleet) lockAndLook(ctx context.Context) error {
 		return err
 	}
 	f.probe(ctx)
-	return nil
+	return f.lookAtAddons(ctx, true)
 }
 
 func (f *fleet) probe(ctx context.Context) {
@@ -132,5 +154,5 @@ func (f *fleet) unchecked() error {
 	case f.survey.API == nil && f.survey.Established():
 		return errors.New("the API was down, so the Nodes were not checked; apply again when slipway status shows it up")
 	}
-	return nil
+	return f.addonsUnchecked()
 }

@@ -14,6 +14,8 @@ type Survey struct {
 	Ports                             []uint16
 	// K3s means that the machine is meant for k3s, which can run beside another containerd.
 	K3s bool
+	// Timezone is the one that the machine should have.
+	Timezone string
 }
 
 // TrustStore is the name among a survey's tools for the public authorities, which registries need.
@@ -44,6 +46,7 @@ type Facts struct {
 	Cgroups  Cgroups
 	// NetworkRoot means that the runtime's folder is on NFS or the like, where overlayfs can't work.
 	NetworkRoot bool
+	System      System
 
 	Interfaces []Interface
 	Routes     []Route

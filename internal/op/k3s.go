@@ -34,4 +34,8 @@ type K3sFacts struct {
 	SQLite bool
 	// ServerCA is the SHA-256 of server-ca.crt, which tells one cluster from another. A worker has a copy.
 	ServerCA string
+	// Token and AgentToken are the digests of the passwords in a server's tokens.
+	Token, AgentToken string
+	// Links has what is in BinDir under the names of k3s's programs, by path: a link's target, or else "".
+	Links map[string]string
 }

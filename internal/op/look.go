@@ -25,7 +25,7 @@ type BootService struct {
 type Logs struct {
 	returns[[]string]
 	Unit string
-	// Pod is the start of a pod's name in kube-system.
+	// Pod is the start of a pod's name, in any namespace.
 	Pod   string
 	Lines int
 }

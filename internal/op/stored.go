@@ -38,6 +38,8 @@ type Member struct {
 	Cluster string       `json:"cluster,omitempty"`
 	Machine string       `json:"machine,omitempty"`
 	NodeIPs []netip.Addr `json:"nodeIPs,omitempty"`
+	// Pods tells a reset which routes are the cluster's.
+	Pods []netip.Prefix `json:"pods,omitempty"`
 	// Distribution is as in the cluster file. It never changes, as it says which folders are the cluster's.
 	Distribution string `json:"distribution,omitempty"`
 	// ClusterID is set before the machine gets any of the cluster's credentials.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/pki"
 	"slipway.dev/slipway/internal/plan"
@@ -38,7 +39,11 @@ func (c *checker) capacity(m *survey.Machine) {
 	}
 	// The limit includes what Slipway installs, so it can't hold once that has begun.
 	if m.Facts.FreeDisk < disk && m.Facts.Member.Cluster == "" {
-		c.add(plan.Error, m.Name, "disk", fmt.Sprintf("it has %s free for /var/lib/containerd, and a %s needs %s", humanize.IBytes(m.Facts.FreeDisk), m.Role, humanize.IBytes(disk)), "")
+		dir := "/var/lib/containerd"
+		if c.isK3s() {
+			dir = op.K3sDataDir
+		}
+		c.add(plan.Error, m.Name, "disk", fmt.Sprintf("it has %s free for %s, and a %s needs %s", humanize.IBytes(m.Facts.FreeDisk), dir, m.Role, humanize.IBytes(disk)), "")
 	}
 }
 
@@ -57,14 +62,24 @@ func (c *checker) cgroups(m *survey.Machine) {
 				"Boot it with systemd.unified_cgroup_hierarchy=1, or set kubelet.config.failCgroupV1 to false.")
 		}
 	}
-	if missing := slices.DeleteFunc(needed, func(name string) bool { return slices.Contains(groups.Controllers, name) }); len(missing) > 0 {
-		c.add(plan.Error, m.Name, "cgroups", fmt.Sprintf("its cgroup v%d lacks the controllers %s", groups.Version, strings.Join(missing, ", ")),
-			fmt.Sprintf("Add cgroup_enable=%s to its kernel command line (cmdline.txt on a Raspberry Pi), and reboot.", strings.Join(missing, " cgroup_enable=")))
+	missing := slices.DeleteFunc(needed, func(name string) bool {
+		return slices.Contains(groups.Controllers, name) || host.MendsCgroups(m) && (name == "memory" || name == "cpuset")
+	})
+	if len(missing) == 0 {
+		return
 	}
+	fix := fmt.Sprintf("Add cgroup_enable=%s to its kernel command line, and reboot.", strings.Join(missing, " cgroup_enable="))
+	if pi := m.Facts.System.Pi; pi != nil && pi.Tried {
+		fix = "It has been restarted for them already. " + host.PiFix
+	} else if pi != nil && pi.Cmdline == "" {
+		fix += " Slipway would, but finds no cmdline.txt in /boot/firmware or /boot; is that partition mounted?"
+	}
+	c.add(plan.Error, m.Name, "cgroups", fmt.Sprintf("its cgroup v%d lacks the controllers %s", groups.Version, strings.Join(missing, ", ")), fix)
 }
 
 // software finds what apply could not install or set.
 func (c *checker) software(m *survey.Machine) {
+	c.system(m)
 	f := m.Facts
 	if !f.Systemd {
 		c.add(plan.Error, m.Name, "systemd", fmt.Sprintf("it does not run systemd (%s)", f.OS), "")
@@ -79,18 +94,25 @@ func (c *checker) software(m *survey.Machine) {
 	if len(f.MissingPackages) > 0 {
 		absence = plan.Warning
 	}
-	allLoaded := true
-	for _, name := range slices.Sorted(maps.Keys(f.Modules)) {
-		allLoaded = allLoaded && f.Modules[name] == op.Loaded
-		if f.Modules[name] == op.Absent {
-			c.add(absence, m.Name, "modules", fmt.Sprintf("its kernel %s has no module %s", f.Kernel, name),
-				fmt.Sprintf("Install kernel-modules-extra-%[1]s (RHEL) or linux-modules-extra-%[1]s (Ubuntu), or reboot if the kernel was upgraded.", f.Kernel))
-		}
+	switch lacked := host.LackedModules(c.cluster, m); {
+	case len(lacked) == 0 || len(host.ModulePackages(c.cluster, m)) > 0 || host.NeedsProxmox(c.cluster, m):
+	case f.System.LXC != nil:
+		c.add(plan.Error, m.Name, "modules", "it is an LXC container, and can't load "+strings.Join(lacked, ", "),
+			fmt.Sprintf("On its host, run modprobe -a %s and list them in /etc/modules-load.d. Or name the host in host.proxmox.hosts.", strings.Join(lacked, " ")))
+	default:
+		c.add(absence, m.Name, "modules", fmt.Sprintf("its kernel %s has no module %s", f.Kernel, strings.Join(lacked, ", ")),
+			fmt.Sprintf("Install kernel-modules-extra-%[1]s (RHEL) or linux-modules-extra-%[1]s (Ubuntu), or reboot if the kernel was upgraded.", f.Kernel))
 	}
+	allLoaded := !slices.ContainsFunc(slices.Collect(maps.Values(f.Modules)), func(state op.ModuleState) bool { return state != op.Loaded })
 	for _, name := range slices.Sorted(maps.Keys(m.Host.Sysctls)) {
 		if _, ok := f.Sysctls[name]; !ok && allLoaded {
 			c.add(absence, m.Name, "sysctls", "its kernel has no sysctl "+name, "Check the name, or add the module that has it to host.modules.")
 		}
+	}
+	// Any kernel can forward IPv4, so its sysctl shows that the survey could read them.
+	_, hasIPv4 := f.Sysctls["net.ipv4.ip_forward"]
+	if _, ok := f.Sysctls[host.IPv6Forwarding]; !ok && hasIPv4 && m.Host.IPv6Forwarding != nil && *m.Host.IPv6Forwarding {
+		c.add(plan.Error, m.Name, "sysctls", "its kernel has no IPv6 to forward", "Boot it without ipv6.disable=1, or leave host.ipv6Forwarding out.")
 	}
 }
 

@@ -2,10 +2,8 @@ package preflight
 
 import (
 	"fmt"
-	"net/netip"
 	"path"
 	"slices"
-	"strings"
 
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
@@ -13,10 +11,24 @@ import (
 	"slipway.dev/slipway/internal/survey"
 )
 
+// cniConfigName is the file that the CNI writes in op.CNIConfigDir, or "" if no other there can displace it:
+// Cilium moves them aside, and k3s keeps its flannel's elsewhere.
+func cniConfigName(c *spec.Cluster) string {
+	switch provider := c.Network.CNI.Provider; {
+	case provider == spec.CNIDirect:
+		return op.CNIConfigName
+	case provider == spec.CNICalico:
+		return "10-calico.conflist"
+	case provider == spec.CNIFlannel && c.Kubernetes.Distribution != spec.DistributionK3s:
+		return "10-flannel.conflist"
+	}
+	return ""
+}
+
 // podNetwork finds what would let a Node turn Ready and still leave its pods without a network.
 func (c *checker) podNetwork(m *survey.Machine) {
-	if configs := m.Facts.CNIConfigs; c.cluster.Network.CNI.Provider == spec.CNIDirect && len(configs) > 0 && configs[0] < op.CNIConfigName {
-		c.add(plan.Error, m.Name, "other-cni", fmt.Sprintf("containerd would use %s in place of Slipway's network", path.Join(op.CNIConfigDir, configs[0])),
+	if configs := m.Facts.CNIConfigs; len(configs) > 0 && configs[0] < cniConfigName(c.cluster) {
+		c.add(plan.Error, m.Name, "other-cni", fmt.Sprintf("containerd would use %s in place of the cluster's network", path.Join(op.CNIConfigDir, configs[0])),
 			"If an earlier cluster left it there, delete it.")
 	}
 	var major, minor int
@@ -25,26 +37,4 @@ func (c *checker) podNetwork(m *survey.Machine) {
 		c.add(plan.Error, m.Name, "kernel", fmt.Sprintf("its kernel is %s, and kube-proxy's nftables mode needs 5.13", m.Facts.Kernel),
 			"Set kubernetes.kubeProxy.mode to iptables.")
 	}
-}
-
-// firewall only warns: no probe can test forwarding before there are pods, and the rules may be right.
-func (c *checker) firewall(m *survey.Machine) {
-	var commands []string
-	each := func(format string, ranges ...netip.Prefix) {
-		for _, r := range ranges {
-			commands = append(commands, fmt.Sprintf(format, r))
-		}
-	}
-	pods := c.cluster.Network.Pods
-	switch m.Facts.Firewall {
-	case "firewalld":
-		each("firewall-cmd --permanent --zone=trusted --add-source=%s", pods...)
-		commands = append(commands, "firewall-cmd --reload")
-	case "ufw":
-		each("ufw allow from %[1]s; ufw route allow from %[1]s", pods...)
-	default:
-		return
-	}
-	c.add(plan.Warning, m.Name, "firewall", m.Facts.Firewall+" is on, and by default it drops the traffic of pods",
-		fmt.Sprintf("Unless you have let it through, run: %s\nThe API's users also need TCP %d of the control planes.", strings.Join(commands, "; "), op.APIPort))
 }

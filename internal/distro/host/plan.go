@@ -1,11 +1,8 @@
 package host
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/distro/step"
@@ -85,8 +82,12 @@ func (p *Planner) Prepare(m *survey.Machine, setup Setup, after plan.ID) Prepare
 
 // claim comes first, as the record that it starts is what lets reset undo the rest.
 func (p *Planner) claim(m *survey.Machine, after plan.ID) plan.ID {
-	has, want := m.Facts.Member, op.Member{Cluster: p.Cluster.Name, Machine: m.Name, NodeIPs: m.Place.NodeIPs, Distribution: string(p.Cluster.Kubernetes.Distribution)}
-	claimed := has.Cluster == want.Cluster && has.Machine == want.Machine && slices.Equal(has.NodeIPs, want.NodeIPs)
+	has, want := m.Facts.Member, op.Member{
+		Cluster: p.Cluster.Name, Machine: m.Name, NodeIPs: m.Place.NodeIPs,
+		Pods: p.Cluster.Network.Pods, Distribution: string(p.Cluster.Kubernetes.Distribution),
+	}
+	claimed := has.Cluster == want.Cluster && has.Machine == want.Machine && slices.Equal(has.NodeIPs, want.NodeIPs) &&
+		(has.Pods == nil || !m.Fresh() || slices.Equal(has.Pods, want.Pods))
 	if claimed && m.Facts.Parts[op.NodePart].Intact {
 		return after
 	}
@@ -99,60 +100,6 @@ func (p *Planner) claim(m *survey.Machine, after plan.ID) plan.ID {
 		Changes: []string{"install " + op.NodeProgram, "keep a record of all changes in " + op.StateDir},
 		Run:     step.Tell(m, op.Record{Member: want}, op.InstallSelf{}),
 	})
-}
-
-func (p *Planner) system(m *survey.Machine, files []op.File, after plan.ID) plan.ID {
-	var requests []op.Request
-	var changes []string
-	if names := missingPackages(m.Facts); len(names) > 0 {
-		requests = append(requests, op.Packages{Names: names, Env: p.Env, Timeout: time.Duration(p.Cluster.Timeouts.Download)})
-		changes = append(changes, fmt.Sprintf("install %s with %s", strings.Join(names, ", "), m.Facts.PackageManager))
-	}
-	stale := Stale(m.Facts, files)
-	obsolete := obsoleteFiles(m.Facts, files)
-	kernel, kernelChanges := p.kernel(m)
-	changes = slices.Concat(changes, Writes(stale), kernelChanges)
-	for _, path := range obsolete {
-		changes = append(changes, "remove "+path)
-	}
-	if len(changes) == 0 {
-		return ""
-	}
-	// Files go before modules, whose options they may hold.
-	requests = append(requests, op.Write{Files: stale}, op.Remove{Paths: obsolete}, kernel)
-	return step.Add(p.Plan, m.Name, step.Def{
-		Key: "system", Title: "prepare the system", Why: "it differs from what Kubernetes and the cluster file need",
-		Changes: changes, Needs: []plan.ID{after}, Run: step.Tell(m, requests...),
-	})
-}
-
-// obsoleteFiles are only Slipway's own. A user's file that left the cluster file stays until a reset.
-func obsoleteFiles(f op.Facts, wanted []op.File) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Files)), func(path string) bool {
-		return !strings.HasPrefix(path, RegistryDir+"/") || slices.ContainsFunc(wanted, func(w op.File) bool { return w.Path == path })
-	})
-}
-
-func (p *Planner) kernel(m *survey.Machine) (op.Kernel, []string) {
-	k := op.Kernel{Sysctls: sysctls(p.Cluster, m.Machine, m.Place.Interface), SwapOff: m.Facts.Swap && !KeepsSwap(m.Machine)}
-	var changes []string
-	for _, name := range modules(m.Machine) {
-		if m.Facts.Modules[name] != op.Loaded {
-			k.Modules = append(k.Modules, name)
-			changes = append(changes, "load the module "+name)
-		}
-	}
-	// The interface's own sysctl was not known when the survey asked, so only its file tells of a change.
-	asked := sysctls(p.Cluster, m.Machine, op.Interface{})
-	for _, name := range slices.Sorted(maps.Keys(asked)) {
-		if !slices.Equal(strings.Fields(m.Facts.Sysctls[name]), strings.Fields(asked[name])) {
-			changes = append(changes, fmt.Sprintf("set %s to %s", name, asked[name]))
-		}
-	}
-	if k.SwapOff {
-		changes = append(changes, "turn swap off")
-	}
-	return k, changes
 }
 
 // UnitChange is the work that a unit needs to run with these files, or false if it needs none.

@@ -3,12 +3,14 @@
 package host
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
 )
 
 // toolPackages gives the package of each program that the kubelet, the CNI plugins or slipway-node
@@ -27,33 +29,51 @@ func Question(c *spec.Cluster, m spec.Machine) op.Survey {
 	if c.Kubernetes.KubeProxy.Mode != spec.ProxyNone {
 		ports = append(ports, 10249, 10256)
 	}
-	if m.Role == spec.ControlPlane {
-		ports = append(ports, op.EtcdClientPort, op.EtcdPeerPort, 2381, op.APIPort, 10257, 10259)
+	k3s, controlPlane := c.Kubernetes.Distribution == spec.DistributionK3s, m.Role == spec.ControlPlane
+	if controlPlane {
+		ports = append(ports, op.APIPort, 10257, 10259)
+	}
+	if controlPlane && c.K3s.Datastore != spec.SQLite {
+		ports = append(ports, op.EtcdClientPort, op.EtcdPeerPort, 2381)
+	}
+	if k3s {
+		// Its way to the API, and its containerd's streams.
+		ports = append(ports, 6444, 10010)
+	}
+	if k3s && controlPlane {
+		ports = append(ports, 10258)
+	}
+	if k3s && controlPlane && c.K3s.Datastore != spec.SQLite {
+		ports = append(ports, op.K3sEtcdHTTPPort)
 	}
 	return op.Survey{
 		Tools:    slices.Sorted(maps.Keys(toolPackages)),
 		Packages: m.Host.Packages,
-		Modules:  modules(m),
+		Modules:  unique(append(modules(m), tunnelModules(c.Network.CNI)...)),
+		Timezone: m.Host.Timezone,
 		Sysctls:  slices.Sorted(maps.Keys(sysctls(c, m, op.Interface{}))),
 		Ports:    ports,
-		K3s:      c.Kubernetes.Distribution == spec.DistributionK3s,
+		K3s:      k3s,
 	}
 }
 
-func modules(m spec.Machine) []string {
-	return unique(append([]string{"br_netfilter", "overlay"}, m.Host.Modules...))
-}
+// IPv6Forwarding is that sysctl's name.
+const IPv6Forwarding = "net.ipv6.conf.all.forwarding"
 
 func sysctls(c *spec.Cluster, m spec.Machine, ifi op.Interface) map[string]string {
 	values := map[string]string{}
+	ipv6 := m.Host.IPv6Forwarding != nil && *m.Host.IPv6Forwarding
 	for _, pods := range c.Network.Pods {
 		if pods.Addr().Is4() {
 			values["net.ipv4.ip_forward"] = "1"
 			values["net.bridge.bridge-nf-call-iptables"] = "1"
 			continue
 		}
-		values["net.ipv6.conf.all.forwarding"] = "1"
+		ipv6 = true
 		values["net.bridge.bridge-nf-call-ip6tables"] = "1"
+	}
+	if ipv6 {
+		values[IPv6Forwarding] = "1"
 		if ifi.AcceptsRA {
 			// Forwarding would otherwise cost the machine its default route.
 			values["net.ipv6.conf."+strings.ReplaceAll(ifi.Name, ".", "/")+".accept_ra"] = "2"
@@ -63,8 +83,12 @@ func sysctls(c *spec.Cluster, m spec.Machine, ifi op.Interface) map[string]strin
 	return values
 }
 
-func missingPackages(f op.Facts) []string {
-	names := slices.Clone(f.MissingPackages)
+func missingPackages(c *spec.Cluster, m *survey.Machine) []string {
+	f := m.Facts
+	names := slices.Concat(f.MissingPackages, ModulePackages(c, m))
+	if m.Host.Timezone != "" && !f.System.HasZones && !f.System.KnowsZone {
+		names = append(names, cmp.Or(map[string]string{"zypper": "timezone"}[f.PackageManager], "tzdata"))
+	}
 	for _, tool := range f.MissingTools {
 		name, ok := toolPackages[tool][f.PackageManager]
 		if !ok {

@@ -10,13 +10,18 @@ import (
 	"net/http"
 	"os"
 
+	"slipway.dev/slipway/internal/node/firewall"
 	"slipway.dev/slipway/internal/node/ledger"
+	"slipway.dev/slipway/internal/node/proxmox"
+	"slipway.dev/slipway/internal/node/settings"
 	"slipway.dev/slipway/internal/node/teardown"
 	"slipway.dev/slipway/internal/op"
 )
 
 type agent struct {
 	ledger    *ledger.Ledger
+	settings  settings.Machine
+	firewall  firewall.Machine
 	lock      *lock
 	listeners listeners
 	local     localClients
@@ -29,6 +34,7 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 		return err
 	}
 	a := &agent{ledger: ledger.New(op.StateDir), lock: &lock{path: "/run/slipway.lock"}}
+	a.settings, a.firewall = settings.Machine{Root: "/", Ledger: a.ledger}, firewall.Machine{Root: "/", Ledger: a.ledger}
 	s := op.NewServer(http.HandlerFunc(a.proxyToAPI))
 
 	op.Handle(s, a.survey)
@@ -43,6 +49,8 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 	op.Handle(s, whoHas)
 	op.Handle(s, greet)
 	op.Handle(s, a.etcdStatus)
+	op.Handle(s, proxmox.Host{Root: "/"}.Find)
+	op.Handle(s, proxmox.Host{Root: "/"}.Prepare)
 
 	change(a, s, a.record)
 	change(a, s, a.write)
@@ -52,6 +60,11 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 	change(a, s, a.unit)
 	change(a, s, a.kernel)
 	change(a, s, a.packages)
+	change(a, s, a.settings.SetTimezone)
+	change(a, s, a.settings.Permissive)
+	change(a, s, a.settings.EnableCgroups)
+	change(a, s, a.firewall.Open)
+	change(a, s, a.firewall.Disable)
 	change(a, s, a.seedEtcd)
 	change(a, s, a.addLearner)
 	change(a, s, a.promote)

@@ -93,7 +93,11 @@ func (a *agent) etcdMembers(ctx context.Context, linearizable bool) ([]op.EtcdMe
 		return nil, err
 	}
 	var members []op.EtcdMember
+	k3s := a.runsK3s()
 	for _, m := range list.Members {
+		if k3s {
+			m.Name = memberSuffix.ReplaceAllString(m.Name, "")
+		}
 		member := op.EtcdMember{ID: m.ID, Name: m.Name, Learner: m.IsLearner, Started: len(m.ClientURLs) > 0}
 		if len(m.PeerURLs) > 0 {
 			member.PeerURL = m.PeerURLs[0]
@@ -103,11 +107,21 @@ func (a *agent) etcdMembers(ctx context.Context, linearizable bool) ([]op.EtcdMe
 	return members, nil
 }
 
+func (a *agent) runsK3s() bool {
+	e, err := a.ledger.Read()
+	return err == nil && e.Member.Distribution == op.K3s
+}
+
 var errLearner = errors.New("it is still a learner")
 
 // etcdStatus gives a voter that answers the time of an election, which is no loss of quorum.
 func (a *agent) etcdStatus(ctx context.Context, _ op.EtcdStatus) (op.Etcd, error) {
-	for end := time.Now().Add(localTimeout); ; time.Sleep(100 * time.Millisecond) {
+	election := localTimeout
+	if a.runsK3s() {
+		// Its members wait 5 to 10 s for a leader, where etcd's default is 1 to 2.
+		election = 12 * time.Second
+	}
+	for end := time.Now().Add(election); ; time.Sleep(100 * time.Millisecond) {
 		var e op.Etcd
 		err := a.askEtcd(ctx, &e)
 		if err != nil {

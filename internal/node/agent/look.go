@@ -43,7 +43,7 @@ func bootService(ctx context.Context, r op.BootService) (op.Nothing, error) {
 
 func logs(ctx context.Context, r op.Logs) ([]string, error) {
 	if r.Pod != "" {
-		return podLog("/var/log/pods/kube-system_"+r.Pod+"*/*/*.log", r.Lines)
+		return podLog("/var/log/pods/*_"+r.Pod+"*/*/*.log", r.Lines)
 	}
 	out, err := system.Query(ctx, "journalctl", "--unit", r.Unit, "--lines", strconv.Itoa(r.Lines), "--output", "cat", "--no-pager", "--quiet")
 	return lastLines(out, r.Lines), err

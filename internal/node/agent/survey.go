@@ -39,7 +39,7 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 	g.Go(func() error { return surveyNetwork(&f) })
 	g.Go(func() (err error) {
 		f.Units, err = units(ctx, op.Units{Names: []string{
-			op.ContainerdUnit, op.KubeletUnit, op.NodeUnit, op.K3sUnit, op.K3sAgentUnit, ansibleAgentUnit, firewalldUnit,
+			op.ContainerdUnit, op.KubeletUnit, op.NodeUnit, op.K3sUnit, op.K3sAgentUnit, ansibleAgentUnit, op.LXCUnit, op.FirewalldUnit,
 		}})
 		return err
 	})
@@ -57,7 +57,9 @@ func (a *agent) survey(ctx context.Context, r op.Survey) (op.Facts, error) {
 		})
 	}
 	err = g.Wait()
-	f.Firewall, f.CNIConfigs = firewall(f.Units), cniConfigs()
+	f.Firewall, f.CNIConfigs = activeFirewall(f.Units), cniConfigs()
+	f.System = a.settings.Look(entries, r.Timezone)
+	f.System.Allowed = a.firewall.Allowed(entries, f.Firewall)
 
 	if f.Member.Cluster == "" {
 		f.Foreign = foreign(f.Units, r.K3s)
@@ -112,17 +114,6 @@ func unitStates(names []string, shown string) map[string]op.UnitState {
 		}
 	}
 	return states
-}
-
-func k3sFacts(root string) op.K3sFacts {
-	f := op.K3sFacts{SQLite: system.Exists(filepath.Join(root, op.K3sSQLite))}
-	for _, dir := range []string{op.K3sTLSDir, op.K3sDataDir + "/agent"} {
-		if ca, err := os.ReadFile(filepath.Join(root, dir, pki.K3sServerCA+".crt")); err == nil {
-			f.ServerCA = op.Digest(ca)
-			break
-		}
-	}
-	return f
 }
 
 // ansibleAgentUnit is k3s-ansible's name for K3sAgentUnit.

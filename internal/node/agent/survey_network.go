@@ -93,14 +93,12 @@ func socketOwner(inode string) string {
 	return "an unknown process"
 }
 
-const firewalldUnit = "firewalld.service"
-
-func firewall(units map[string]op.UnitState) string {
+func activeFirewall(units map[string]op.UnitState) string {
 	switch {
-	case units[firewalldUnit].Active:
-		return "firewalld"
+	case units[op.FirewalldUnit].Active:
+		return op.Firewalld
 	case field("/etc/ufw/ufw.conf", "ENABLED=") == "yes":
-		return "ufw"
+		return op.UFW
 	}
 	return ""
 }

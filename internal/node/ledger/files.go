@@ -98,6 +98,10 @@ func (l *Ledger) Remove(path string) error {
 	if err := undo(path, f); err != nil || !ours {
 		return err
 	}
+	// To containerd, a registry's folder that is empty still hides the default one.
+	if dir := filepath.Dir(path); slices.Contains(e.Dirs, dir) && filepath.Base(filepath.Dir(dir)) == "certs.d" {
+		_ = os.Remove(dir) // it fails while other files are in it
+	}
 	return l.Update(func(e *Entries) { delete(e.Files, path) })
 }
 

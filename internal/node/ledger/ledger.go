@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,24 @@ type Entries struct {
 	Packages []string          `json:"packages,omitempty"`
 	// Swap means that Slipway turned swap off.
 	Swap bool `json:"swap,omitempty"`
+	// Links are the network interfaces that were there before Slipway came.
+	Links []string `json:"links,omitempty"`
+	// Enforced means that Slipway stopped SELinux from enforcing.
+	Enforced bool     `json:"enforced,omitempty"`
+	Firewall Firewall `json:"firewall,omitzero"`
+	// CmdlineBoot is the boot during which Slipway last saw to a Raspberry Pi's kernel arguments.
+	CmdlineBoot string `json:"cmdlineBoot,omitempty"`
+}
+
+// Firewall is what Slipway did to firewalld or ufw.
+type Firewall struct {
+	// Allowed is the rules that were last asked for, once they are all in force.
+	Allowed []op.FirewallRule `json:"allowed,omitempty"`
+	// UFW is the rules that Slipway added to ufw, which leaves out those that the user had.
+	UFW []op.FirewallRule `json:"ufw,omitempty"`
+	// Disabled names the firewall that Slipway turned off.
+	Disabled    string `json:"disabled,omitempty"`
+	WasOnAtBoot bool   `json:"wasOnAtBoot,omitempty"`
 }
 
 // File is a file that Slipway wrote.
@@ -110,7 +129,7 @@ func (l *Ledger) Update(change func(*Entries)) error {
 func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 	return l.Update(func(e *Entries) {
 		if e.Version == 0 {
-			e.Found, e.Disks = contents(dataDirs), disks(dataDirs)
+			e.Found, e.Disks, e.Links = contents(dataDirs), disks(dataDirs), links()
 		}
 		old := &e.Member
 		old.Cluster = cmp.Or(m.Cluster, old.Cluster)
@@ -123,10 +142,22 @@ func (l *Ledger) Record(m op.Member, dataDirs []string) error {
 		if m.NodeIPs != nil {
 			old.NodeIPs = m.NodeIPs
 		}
+		if m.Pods != nil {
+			old.Pods = m.Pods
+		}
 		if m.Settings != nil {
 			old.Settings = m.Settings
 		}
 	})
+}
+
+func links() []string {
+	var names []string
+	interfaces, _ := net.Interfaces()
+	for _, ifi := range interfaces {
+		names = append(names, ifi.Name)
+	}
+	return names
 }
 
 func disks(dirs []string) []string {

@@ -66,6 +66,21 @@ func WriteFile(path string, content []byte, mode fs.FileMode) error {
 	return Commit(path)
 }
 
+// WritePlain is WriteFile by way of temp, for file systems that refuse to set a mode, such as FAT and pmxcfs.
+func WritePlain(path, temp string, content []byte) error {
+	err := os.WriteFile(temp, content, 0o644)
+	if err == nil {
+		err = sync1(temp)
+	}
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		return errors.Join(err, RemoveFile(temp))
+	}
+	return sync1(filepath.Dir(path))
+}
+
 // RemoveFile removes a file or an empty folder, if it is there.
 func RemoveFile(path string) error {
 	// A read-only file system refuses to remove even what it does not have.

@@ -37,22 +37,41 @@ func mountPoints() (map[string]bool, error) {
 
 // unmountAll detaches what the kubelet and containerd mounted. Any other mount is the user's, and
 // stays. So does one that can't be detached: the sweep goes around it.
-func unmountAll(ctx context.Context) error {
+func unmountAll(ctx context.Context, distribution string) error {
+	dirs := []string{"/run/containerd", "/var/lib/containerd/tmpmounts"}
+	if distribution == op.K3s {
+		dirs = []string{"/run/k3s", op.K3sDataDir + "/agent/containerd/tmpmounts"}
+	}
 	var prefixes []string
-	for _, dir := range []string{op.KubeletDir + "/pods", op.KubeletDir + "/plugins", "/run/containerd", "/var/lib/containerd/tmpmounts"} {
+	for _, dir := range append(dirs, op.KubeletDir+"/pods", op.KubeletDir+"/plugins", "/run/cilium", "/run/calico") {
 		parent, err := resolve(filepath.Dir(dir))
 		if err == nil {
 			prefixes = append(prefixes, filepath.Join(parent, filepath.Base(dir))+"/")
 		}
 	}
-	if err := unmountBelow(ctx, append(prefixes, podNetns)); err != nil {
+	namespaces := idleNamespaces()
+	if err := unmountBelow(ctx, append(prefixes, namespaces...)); err != nil {
 		return err
 	}
-	files, _ := filepath.Glob(podNetns + "*")
-	for _, file := range files {
+	for _, file := range namespaces {
 		_ = os.Remove(file)
 	}
 	return nil
+}
+
+// idleNamespaces leaves out those in which more than a stuck pod still runs: another runtime on the
+// machine names its own in the same way.
+func idleNamespaces() []string {
+	files, _ := filepath.Glob(podNetns + "*")
+	used := map[string]bool{}
+	for _, pid := range processes(func(process string) bool { return !isPod(process) }) {
+		namespace, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid))
+		used[namespace] = true
+	}
+	return slices.DeleteFunc(files, func(file string) bool {
+		var info unix.Stat_t
+		return unix.Stat(file, &info) == nil && used[fmt.Sprintf("net:[%d]", info.Ino)]
+	})
 }
 
 func unmountBelow(ctx context.Context, prefixes []string) error {

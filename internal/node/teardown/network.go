@@ -6,40 +6,42 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
 
+	"slipway.dev/slipway/internal/node/ledger"
 	"slipway.dev/slipway/internal/node/service"
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
 )
 
-func clearNetwork(ctx context.Context) error {
-	var err error
-	// The service drops the address when it stops, but it may have had to be killed.
-	if config, unread := service.ReadConfig(); unread == nil && config.Address != nil {
-		err = (&service.Address{ServiceAddress: *config.Address}).Drop()
-	}
-	return errors.Join(err, service.SetRoutes(nil), deleteBridge(), clearIPTables(ctx), clearNFTables())
-}
-
-func deleteBridge() error {
-	bridge, err := netlink.LinkByName(op.PodBridge)
-	if _, absent := errors.AsType[netlink.LinkNotFoundError](err); absent {
+func clearNetwork(ctx context.Context, e ledger.Entries, addresses []op.AddressRange) error {
+	// No pod ever ran, so whatever is there is the user's.
+	if !hadRuntime(e.Units) {
 		return nil
 	}
-	if err != nil {
-		return err
+	err := errors.Join(clearCilium(e), clearCalico(e))
+	// The service drops the address when it stops, but it may have had to be killed.
+	if config, unread := service.ReadConfig(); unread == nil && config.Address != nil {
+		err = errors.Join(err, (&service.Address{ServiceAddress: *config.Address}).Drop())
 	}
-	links, err := system.Dump(netlink.LinkList)
-	for _, link := range links {
-		if link.Type() == "veth" && link.Attrs().MasterIndex == bridge.Attrs().Index {
-			_ = netlink.LinkDel(link) // it may be going with its pod's namespace
+	err = errors.Join(err, service.SetRoutes(nil), deleteLinks(podLinks, e.Links), dropAddresses(e.Member, addresses),
+		deletePodRoutes(e.Member), clearIPTables(ctx), clearNFTables())
+	clearIPSets()
+	return err
+}
+
+// clearIPSets does its best: a set that no rule uses does nothing, and the kernel keeps one that is in use.
+func clearIPSets() {
+	sets, _ := netlink.IpsetListAll()
+	for _, set := range sets {
+		if ourSet.MatchString(set.SetName) {
+			_ = netlink.IpsetDestroy(set.SetName)
 		}
 	}
-	return errors.Join(err, netlink.LinkDel(bridge))
 }
 
 func clearNFTables() error {
@@ -50,7 +52,7 @@ func clearNFTables() error {
 	// A kernel without nftables has no tables.
 	tables, _ := conn.ListTables()
 	for _, table := range tables {
-		if table.Name == op.NFTable || table.Name == "kube-proxy" {
+		if slices.Contains([]string{op.NFTable, "kube-proxy", "flannel-ipv4", "flannel-ipv6", "calico", "calico-arp"}, table.Name) {
 			conn.DelTable(table)
 		}
 	}
@@ -72,6 +74,10 @@ func clearIPTables(ctx context.Context) error {
 }
 
 var (
+	ourChain = regexp.MustCompile(`^(KUBE-|FLANNEL-|cali-|(OLD_)?CILIUM_)`)
+	ourSet   = regexp.MustCompile(`^((inet6:)?KUBE-|cali[46]|cilium_)`)
+	// Some rules stand in the kernel's own chains, and jump to none of these.
+	ourComment = regexp.MustCompile(` --comment "?(cali:|cilium[:-]|flanneld |KUBE-ROUTER |rule to explicitly ACCEPT traffic that comply)`)
 	// The portmap plugin names the network in the jump to each container's chain.
 	portChain = regexp.MustCompile(`dnat name: \\"([^\\]*)\\".* -j (CNI-DN-\S+)`)
 	// With a quote, it would be the end of a comment or a log prefix.
@@ -83,12 +89,12 @@ var (
 func ourChains(saved string) func(chain string) bool {
 	others := map[string]bool{}
 	for _, match := range portChain.FindAllStringSubmatch(saved, -1) {
-		if match[1] != "slipway" {
+		if !slices.Contains([]string{"slipway", "cbr0", "k8s-pod-network", "cilium"}, match[1]) {
 			others[match[2]] = true
 		}
 	}
 	return func(chain string) bool {
-		return strings.HasPrefix(chain, "KUBE-") ||
+		return ourChain.MatchString(chain) ||
 			strings.HasPrefix(chain, "CNI-DN-") && !others[chain] ||
 			strings.HasPrefix(chain, "CNI-HOSTPORT-") && len(others) == 0
 	}
@@ -110,11 +116,11 @@ func deletions(saved string) string {
 			flushes.WriteString("-F " + words[0][1:] + "\n")
 			removals.WriteString("-X " + words[0][1:] + "\n")
 		case strings.HasPrefix(line, "-A ") && !ours(words[1]):
-			if target := jump.FindStringSubmatch(line); target != nil && ours(target[1]) {
+			if target := jump.FindStringSubmatch(line); target != nil && ours(target[1]) || ourComment.MatchString(line) {
 				jumps.WriteString("-D" + line[2:] + "\n")
 			}
 		case line == "COMMIT":
-			if flushes.Len() > 0 {
+			if jumps.Len()+flushes.Len() > 0 {
 				script.WriteString(table + "\n" + jumps.String() + flushes.String() + removals.String() + "COMMIT\n")
 			}
 			jumps.Reset()

@@ -23,7 +23,7 @@ const podGrace = 2 * time.Second
 // stopAll ends the services, then the pods, which outlive them by design. It asks nothing of the
 // kubelet or containerd, either of which may be broken or stuck on a dead mount.
 func stopAll(ctx context.Context, units []string) error {
-	for _, unit := range []string{op.NodeUnit, op.KubeletUnit, op.ContainerdUnit} {
+	for _, unit := range []string{op.NodeUnit, op.KubeletUnit, op.ContainerdUnit, op.K3sUnit, op.K3sAgentUnit, op.LXCUnit} {
 		if !slices.Contains(units, unit) {
 			continue
 		}
@@ -33,13 +33,20 @@ func stopAll(ctx context.Context, units []string) error {
 			_ = system.Run(ctx, "systemctl", "kill", "--signal=SIGKILL", unit)
 		}
 	}
-	if !slices.Contains(units, op.ContainerdUnit) {
+	if !hadRuntime(units) {
 		return nil
 	}
 
-	signalAndWait(syscall.SIGTERM, podGrace, "/kubepods")
-	// The shims are in containerd's cgroup. A process in the kernel's hands may not die; it is left.
-	signalAndWait(syscall.SIGKILL, 5*time.Second, "/kubepods", "/"+op.ContainerdUnit, "/"+op.KubeletUnit)
+	signalAndWait(syscall.SIGTERM, podGrace, isPod)
+	// The shims are in their runtime's cgroup; a containerd that is not among the units is the host's own.
+	var cgroups []string
+	for _, unit := range units {
+		cgroups = append(cgroups, "/"+unit)
+	}
+	// A process in the kernel's hands may not die; it is left.
+	signalAndWait(syscall.SIGKILL, 5*time.Second, func(process string) bool {
+		return isPod(process) || inCgroup(system.ReadText(process+"/cgroup"), cgroups) || isK3s(process)
+	})
 	_, _ = system.Command{Argv: []string{"systemctl", "stop", "kubepods.slice"}, Timeout: 10 * time.Second}.Output(ctx)
 	_, _ = system.Query(ctx, append([]string{"systemctl", "reset-failed"}, units...)...)
 
@@ -49,10 +56,27 @@ func stopAll(ctx context.Context, units []string) error {
 	return nil
 }
 
-func signalAndWait(signal syscall.Signal, limit time.Duration, cgroups ...string) {
+func hadRuntime(units []string) bool {
+	return slices.ContainsFunc([]string{op.ContainerdUnit, op.K3sUnit, op.K3sAgentUnit}, func(unit string) bool { return slices.Contains(units, unit) })
+}
+
+// isPod, like isK3s, takes a process's folder in /proc.
+func isPod(process string) bool {
+	return inCgroup(system.ReadText(process+"/cgroup"), []string{"/kubepods"})
+}
+
+// isK3s finds the shims of a k3s that was run by hand. A k3s in a container has other mounts.
+func isK3s(process string) bool {
+	program, _ := os.Readlink(process + "/exe")
+	mounts, _ := os.Readlink(process + "/ns/mnt")
+	own, _ := os.Readlink("/proc/self/ns/mnt")
+	return mounts == own && system.Within(program, op.K3sDataDir+"/data")
+}
+
+func signalAndWait(signal syscall.Signal, limit time.Duration, match func(process string) bool) {
 	sent := map[int]bool{}
 	for end := time.Now().Add(limit); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
-		pids := processesIn(cgroups)
+		pids := processes(match)
 		if len(pids) == 0 {
 			return
 		}
@@ -65,12 +89,12 @@ func signalAndWait(signal syscall.Signal, limit time.Duration, cgroups ...string
 	}
 }
 
-func processesIn(cgroups []string) []int {
+func processes(match func(process string) bool) []int {
 	var pids []int
-	files, _ := filepath.Glob("/proc/[0-9]*/cgroup")
-	for _, file := range files {
-		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-		if pid != os.Getpid() && inCgroup(system.ReadText(file), cgroups) {
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		pid, _ := strconv.Atoi(filepath.Base(dir))
+		if pid != os.Getpid() && match(dir) {
 			pids = append(pids, pid)
 		}
 	}

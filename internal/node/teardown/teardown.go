@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"slipway.dev/slipway/internal/node/firewall"
 	"slipway.dev/slipway/internal/node/ledger"
 	"slipway.dev/slipway/internal/node/system"
 	"slipway.dev/slipway/internal/op"
@@ -34,16 +36,20 @@ func Run(ctx context.Context, l *ledger.Ledger, r op.Reset) (op.ResetResult, err
 	if err := stopAll(ctx, e.Units); err != nil {
 		return result, fmt.Errorf("stop Kubernetes: %w", err)
 	}
-	if err := unmountAll(ctx); err != nil {
+	if err := unmountAll(ctx, e.Member.Distribution); err != nil {
 		return result, err
 	}
-	if err := clearNetwork(ctx); err != nil {
+	if err := clearNetwork(ctx, e, r.Addresses); err != nil {
 		return result, fmt.Errorf("clear the network: %w", err)
 	}
 	if result.Kept, err = removeFiles(ctx, e, r.Delete); err != nil {
 		return result, err
 	}
 	restoreKernel(ctx, e)
+	// A firewall that was removed meanwhile must not keep a reset from ever ending.
+	if err := (firewall.Machine{Root: "/", Ledger: l}).Undo(ctx, e); err != nil {
+		result.Kept = append(result.Kept, "the changes to its firewall, which could not be undone: "+err.Error())
+	}
 	result.Kept = append(result.Kept, removePackages(ctx, e.Packages)...)
 	if err := system.Run(ctx, "systemctl", "daemon-reload"); err != nil {
 		return result, err
@@ -59,7 +65,17 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 	if err != nil {
 		return nil, err
 	}
-	s := newSweeper(mounts, e.Found)
+	restoreCNIConfigs(e.Found)
+	var unnamed []string
+	if e.Member.Distribution == op.K3s {
+		unnamed = unnamedVolumes(op.K3sStorageDir, volumes)
+	}
+	s := newSweeper(mounts, slices.Concat(e.Found, unnamed))
+	for _, dir := range unnamed {
+		if !slices.Contains(e.Found, dir) {
+			s.kept = append(s.kept, dir+", which holds volume data")
+		}
+	}
 	for _, dir := range op.DataDirs(e.Member.Distribution) {
 		op.Log(ctx, "empty "+dir)
 		err = errors.Join(err, s.sweepDataDir(dir, slices.Contains(e.Disks, dir)))
@@ -71,6 +87,9 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 
 	// Deepest first. One that is not empty now holds something of the user's.
 	dirs := slices.Concat(e.Dirs, []string{"/etc/cni", "/opt/cni"})
+	if e.Member.Distribution == op.K3s {
+		dirs = append(dirs, op.K3sStorageDir, op.K3sDataDir, filepath.Dir(op.K3sDataDir), filepath.Dir(op.K3sConfigDir))
+	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Backward(dirs) {
 		if !mounts[dir] {
@@ -78,6 +97,39 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 		}
 	}
 	return s.kept, err
+}
+
+// unnamedVolumes lists what is in dir and not to be deleted. With the API gone, nobody else knows of it.
+func unnamedVolumes(dir string, named []string) []string {
+	listed := make(chan []os.DirEntry, 1)
+	err := system.Bounded(mountTimeout, func() error {
+		entries, err := os.ReadDir(dir)
+		listed <- entries
+		return err
+	})
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return nil
+	case err != nil:
+		return []string{dir}
+	}
+	var paths []string
+	for _, entry := range <-listed {
+		path := filepath.Join(dir, entry.Name())
+		if !slices.ContainsFunc(named, func(n string) bool { return system.Within(path, filepath.Clean(n)) }) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// restoreCNIConfigs gives the user's files back the names that Cilium took to be the only network.
+func restoreCNIConfigs(found []string) {
+	for _, path := range found {
+		if strings.HasSuffix(filepath.Dir(path), op.CNIConfigDir) && !system.Exists(path) {
+			_ = os.Rename(path+".cilium_bak", path)
+		}
+	}
 }
 
 // restoreKernel does its best: a setting that stays lasts only until the next boot.
@@ -90,6 +142,9 @@ func restoreKernel(ctx context.Context, e ledger.Entries) {
 				op.Log(ctx, err.Error())
 			}
 		}
+	}
+	if e.Enforced {
+		_ = system.Run(ctx, "setenforce", "1")
 	}
 	if e.Swap {
 		_ = system.Run(ctx, "swapon", "--all")
