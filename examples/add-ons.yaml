@@ -9,12 +9,12 @@ addons:
     values:
       crds: {enabled: true}
   - name: issuers
-    manifests: [manifests/issuers] # a file or a folder; a URL needs a sha256
+    manifests: [add-ons/issuers.yaml] # a file or a folder; a URL needs a sha256
     needs: [cert-manager]
   - name: wiki
     namespace: apps
     chart: oci://registry.example.com/charts/wiki:2.4.0
-    valuesFiles: [values/wiki.yaml]
+    valuesFiles: [add-ons/wiki.yaml]
     values:
       replicaCount: 2
       resources: {limits: null} # deletes the chart's default
@@ -22,8 +22,9 @@ addons:
       database.password: {env: WIKI_PASSWORD}
     needs: [issuers]
     timeout: 15m
-  - name: dashboard
-    chart: charts/dashboard # a folder or a .tgz
+  - name: notice
+    chart: add-ons/notice # a folder or a .tgz
+    values: {text: Welcome}
 registries:
   registry.example.com: # for charts and images alike
     username: deploy
