@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strings"
 )
 
 // Component is a program or archive that upstream releases.
@@ -19,6 +20,7 @@ const (
 	Containerd Component = "containerd"
 	Runc       Component = "runc"
 	CNIPlugins Component = "cni-plugins"
+	K3s        Component = "k3s"
 )
 
 // Ref names one released file for Linux.
@@ -71,6 +73,12 @@ func (r Ref) release() (release, error) {
 	case CNIPlugins:
 		name := "cni-plugins-linux-" + r.Arch + "-v" + r.Version + ".tgz"
 		return github("containernetworking/plugins", name, name+".sha256"), nil
+	case K3s:
+		name := "k3s"
+		if r.Arch != "amd64" {
+			name += "-" + r.Arch
+		}
+		return github("k3s-io/k3s", name, "sha256sum-"+r.Arch+".txt"), nil
 	}
 	return release{}, fmt.Errorf("unknown component %q", r.Component)
 }
@@ -94,5 +102,7 @@ func (r Ref) locate(mirror string) (file, checksum *url.URL, err error) {
 			return nil, nil, err
 		}
 	}
-	return base.JoinPath(rel.folder, rel.name), base.JoinPath(rel.folder, rel.checksum), nil
+	// Object stores, which mirrors often are, read a bare + as a space.
+	folder := strings.ReplaceAll(rel.folder, "+", "%2B")
+	return base.JoinPath(folder, rel.name), base.JoinPath(folder, rel.checksum), nil
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"slipway.dev/slipway/internal/distro/kubeadm"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
@@ -59,9 +58,9 @@ func Kubeconfig(ctx context.Context, e Env, o KubeconfigOptions) error {
 	return errors.New("no control plane gave a kubeconfig")
 }
 
-// readKubeconfig names the entries after the cluster, as kubeadm's names are the same in all.
+// readKubeconfig names the entries after the cluster, as a distribution's names are the same in all.
 func (f *fleet) readKubeconfig(ctx context.Context, m *survey.Machine) (*clientapi.Config, error) {
-	name := f.cluster.Name
+	name, path := f.cluster.Name, distribution(f.cluster).Kubeconfig()
 	facts, err := op.Ask(ctx, m.Link, op.Survey{})
 	if err != nil {
 		return nil, err
@@ -69,21 +68,25 @@ func (f *fleet) readKubeconfig(ctx context.Context, m *survey.Machine) (*clienta
 	if facts.Member.Cluster != name || facts.Member.Settings == nil {
 		return nil, fmt.Errorf("it is not a control plane of the cluster %s yet; slipway apply makes it one", name)
 	}
-	files, err := op.Ask(ctx, m.Link, op.Read{Paths: []string{kubeadm.AdminConf}})
+	files, err := op.Ask(ctx, m.Link, op.Read{Paths: []string{path}})
 	if err != nil {
 		return nil, err
 	}
-	admin, err := clientcmd.Load(files[kubeadm.AdminConf])
+	admin, err := clientcmd.Load(files[path])
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", kubeadm.AdminConf, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	current := admin.Contexts[admin.CurrentContext]
 	if current == nil || admin.Clusters[current.Cluster] == nil || admin.AuthInfos[current.AuthInfo] == nil {
-		return nil, fmt.Errorf("%s has no whole current context", kubeadm.AdminConf)
+		return nil, fmt.Errorf("%s has no whole current context", path)
 	}
 
 	// Only these fields: a kubeconfig can also name a program for kubectl to run.
 	cluster, user := admin.Clusters[current.Cluster], admin.AuthInfos[current.AuthInfo]
+	if facts.Member.Distribution == op.K3s {
+		// k3s writes its loopback address. The endpoint is the one that its certificate was made for.
+		cluster.Server = "https://" + survey.HostPort(f.cluster.Endpoint)
+	}
 	config := clientapi.NewConfig()
 	config.Clusters[name] = &clientapi.Cluster{Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData}
 	config.AuthInfos[name+"-admin"] = &clientapi.AuthInfo{ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}

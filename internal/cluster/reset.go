@@ -8,8 +8,10 @@ import (
 	"sync"
 
 	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/preflight"
+	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 )
 
@@ -58,7 +60,7 @@ func Reset(ctx context.Context, e Env, o ResetOptions) error {
 	if !p.Blocked() {
 		p = distribution(f.cluster).PlanReset(distro.ResetInput{
 			Cluster: f.cluster.Name, Survey: f.survey, Targets: targets, Whole: whole,
-			Volumes: volumes, DeleteVolumes: o.DeleteVolumes,
+			Volumes: volumes, DeleteVolumes: o.DeleteVolumes, Addresses: kubeVIPAddresses(f.cluster),
 			Kept: func(machine, what string) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -72,6 +74,22 @@ func Reset(ctx context.Context, e Env, o ResetOptions) error {
 		f.Terminal.Note("%s", line)
 	}
 	return err
+}
+
+// kubeVIPAddresses are those that kube-vip puts on an interface, and leaves there when it is killed.
+func kubeVIPAddresses(c *spec.Cluster) []op.AddressRange {
+	var ranges []op.AddressRange
+	if vip := c.Endpoint.VIP; vip.Provider == spec.VIPKubeVIP {
+		ranges = append(ranges, op.AddressRange{From: vip.Address, To: vip.Address})
+	}
+	for _, pool := range c.LoadBalancer.Pools {
+		for _, r := range pool.Addresses {
+			if c.LoadBalancer.Provider == spec.BalancerKubeVIP {
+				ranges = append(ranges, op.AddressRange{From: r.First, To: r.Last})
+			}
+		}
+	}
+	return ranges
 }
 
 // keep narrows the fleet to the control planes and the machines that match, and returns the latter.

@@ -3,6 +3,7 @@ package distro
 
 import (
 	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
@@ -13,6 +14,8 @@ type Distribution interface {
 	// Plan decides what apply does. A plan with an error among its findings has no steps.
 	Plan(Input) (*plan.Plan, error)
 	PlanReset(ResetInput) *plan.Plan
+	// Kubeconfig is the path of the administrator's kubeconfig on a control plane.
+	Kubeconfig() string
 	// Render passes emit each file that a new cluster would get, under machines/NAME/ or manifests/.
 	Render(c *spec.Cluster, emit func(name string, content []byte) error) error
 }
@@ -28,6 +31,8 @@ type ResetInput struct {
 	// Volumes is the local volume data, by machine.
 	Volumes       map[string][]survey.Volume
 	DeleteVolumes bool
+	// Addresses are those that kube-vip may have left on a machine.
+	Addresses []op.AddressRange
 	// Kept is told of each thing that a machine's reset left in place.
 	Kept func(machine, what string)
 }

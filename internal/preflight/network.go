@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
@@ -25,7 +26,7 @@ func (c *checker) place(m *survey.Machine) {
 	}
 	vip := c.cluster.Endpoint.VIP
 	switch {
-	case vip.Provider != spec.VIPBuiltin || !m.IsControlPlane() || m.Place.VIPInterface != "":
+	case !survey.OnSegment(vip) || !m.IsControlPlane() || m.Place.VIPInterface != "":
 	case vip.Interface != "":
 		c.add(plan.Error, m.Name, "api-address", fmt.Sprintf("it has no interface %s with an address", vip.Interface),
 			"Correct endpoint.vip.interface, or leave it out to have each machine's found.")
@@ -64,11 +65,25 @@ func (c *checker) overlaps(m *survey.Machine, field string, ranges []netip.Prefi
 	}
 }
 
-// segment holds cni: direct to its one need. Comparing each machine with one other is enough.
+// unrouted names the pod network if it sends pods' packets to other nodes as they are, with no router told of them.
+func unrouted(c *spec.Cluster) string {
+	switch cni := c.Network.CNI; {
+	case cni.Provider == spec.CNIDirect:
+		return "cni: direct"
+	case cni.Provider == spec.CNIFlannel && cni.Backend == spec.FlannelHostGW:
+		return "flannel's host-gw backend"
+	case cni.Provider == spec.CNICilium && cni.Routing == spec.RoutingNative && c.LoadBalancer.BGP.IsZero():
+		return "Cilium's native routing without BGP"
+	}
+	return ""
+}
+
+// segment holds such a network to its one need. Comparing each machine with one other is enough.
 func (c *checker) segment() {
 	placed := c.survey.Where(func(m *survey.Machine) bool { return m.Place.Problem == "" })
 	first := slices.IndexFunc(placed, (*survey.Machine).IsControlPlane)
-	if c.cluster.Network.CNI.Provider != spec.CNIDirect || first < 0 {
+	network := unrouted(c.cluster)
+	if network == "" || first < 0 {
 		return
 	}
 	anchor := placed[first]
@@ -77,8 +92,8 @@ func (c *checker) segment() {
 	}
 	for _, m := range placed {
 		if m != anchor && (m.Fresh() || anchor.Fresh()) && (!reaches(m, anchor) || !reaches(anchor, m)) {
-			c.add(plan.Error, m.Name, "segment", fmt.Sprintf("it is not on one layer-2 segment with %s, which cni: direct needs", anchor.Name),
-				"Set nodeIPs to addresses on a shared network, or use cni: none and install a CNI that tunnels.")
+			c.add(plan.Error, m.Name, "segment", fmt.Sprintf("it is not on one layer-2 segment with %s, which %s needs", anchor.Name, network),
+				"Set nodeIPs to addresses on a shared network, or have flannel, calico or cilium tunnel, as they do by default.")
 		}
 	}
 }
@@ -94,7 +109,7 @@ func (c *checker) blockedPorts() {
 		for _, b := range byTarget[m.Name] {
 			ports, sources, outcomes = append(ports, strconv.Itoa(int(b.Port))), append(sources, b.From), append(outcomes, string(b.Outcome))
 		}
-		if len(ports) > 0 {
+		if len(ports) > 0 && !host.OpensFirewall(m) {
 			c.add(plan.Error, m.Name, "port-blocked",
 				fmt.Sprintf("%s can't reach it at %s on TCP %s (%s)", list(sources), m.Place.NodeIPs[0], list(ports), list(outcomes)),
 				"Open these ports between the machines, in their firewalls and any on the way.")
@@ -115,7 +130,7 @@ func (c *checker) endpoint() {
 	const fix = "Choose a free address, outside any DHCP pool. If an earlier cluster holds it, list its control planes in the file or reset them."
 	e, vip := c.survey.Endpoint, c.cluster.Endpoint.VIP
 	owner := c.survey.First(func(m *survey.Machine) bool {
-		return vip.Provider == spec.VIPBuiltin && m.Fresh() && m.Has(vip.Address)
+		return vip.Provider != spec.VIPNone && m.Fresh() && m.Has(vip.Address)
 	})
 	switch {
 	case owner != nil:

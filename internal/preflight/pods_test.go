@@ -16,6 +16,8 @@ func TestPodNetwork(t *testing.T) {
 	}{
 		"an earlier CNI":            {"", func(f *op.Facts) { f.CNIConfigs = []string{"05-cilium.conflist"} }, "error:w1:other-cni"},
 		"one that sorts after ours": {"", func(f *op.Facts) { f.CNIConfigs = []string{"87-podman.conflist"} }, ""},
+		"one before Calico's":       {"network: {cni: calico}", func(f *op.Facts) { f.CNIConfigs = []string{"05-cilium.conflist"} }, "error:w1:other-cni"},
+		"one beside k3s's flannel":  {"kubernetes: {distribution: k3s, version: 1.34.3+k3s1}", func(f *op.Facts) { f.CNIConfigs = []string{"05-cilium.conflist"} }, ""},
 		"the user's own CNI":        {"network: {cni: none}", func(f *op.Facts) { f.CNIConfigs = []string{"05-cilium.conflist"} }, ""},
 		"ufw":                       {"", func(f *op.Facts) { f.Firewall = "ufw" }, "warning:w1:firewall"},
 		"an old kernel":             {"", func(f *op.Facts) { f.Kernel = "4.18.0-553.el8" }, ""},

@@ -87,7 +87,7 @@ func File(cluster *spec.Cluster) []plan.Finding {
 	for _, w := range cluster.Warnings() {
 		c.add(plan.Warning, "", "file", w.String(), "")
 	}
-	if v := cluster.Kubernetes.Version; v.Minor > host.NewestMinor {
+	if v := cluster.Kubernetes.Version; v.Minor > host.NewestMinor && cluster.Kubernetes.Distribution != spec.DistributionK3s {
 		c.add(plan.Warning, "", "version",
 			fmt.Sprintf("Kubernetes %s is newer than this Slipway's table, which ends at 1.%d", v, host.NewestMinor),
 			fmt.Sprintf("It gets the containerd, runc and CNI plugins of 1.%d, unless components names others.", host.NewestMinor))

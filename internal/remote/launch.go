@@ -160,11 +160,15 @@ func (l *launch) chooseFile(system []string) (err error) {
 		return errors.New("uname does not work on the machine; " + supported)
 	}
 	arch := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}[system[1]]
+	const reinstall = ". Install a 64-bit system on it; a Raspberry Pi can run one from model 3 on"
+	if system[0] == "Linux" && arch == "" && (strings.HasPrefix(system[1], "arm") || strings.HasSuffix(system[1], "86")) {
+		return fmt.Errorf("the machine runs Linux on %s, which is 32-bit; %s", printable(system[1]), supported+reinstall)
+	}
 	if system[0] != "Linux" || arch == "" {
 		return fmt.Errorf("the machine runs %s on %s; %s", printable(system[0]), printable(system[1]), supported)
 	}
 	if len(system) > 2 && system[2] == "32" {
-		return errors.New("the machine runs a 32-bit system on a 64-bit kernel; " + supported)
+		return errors.New("the machine runs a 32-bit system on a 64-bit kernel; " + supported + reinstall)
 	}
 	defer l.deadline.pause()()
 	l.path, l.digest, err = l.program.File(arch)

@@ -62,10 +62,15 @@ func Locate(c *spec.Cluster, m spec.Machine, f op.Facts) Place {
 			p.Leased = append(p.Leased, ip)
 		}
 	}
-	if vip.Provider == spec.VIPBuiltin && m.Role == spec.ControlPlane {
+	if OnSegment(vip) && m.Role == spec.ControlPlane {
 		p.VIPInterface = vipInterface(f, vip, p.Interface.Name)
 	}
 	return p
+}
+
+// OnSegment reports whether control planes hold the API address by ARP or NDP.
+func OnSegment(vip spec.VIP) bool {
+	return vip.Provider == spec.VIPBuiltin || vip.Provider == spec.VIPKubeVIP && vip.BGP.IsZero()
 }
 
 func vipInterface(f op.Facts, vip spec.VIP, preferred string) string {

@@ -47,7 +47,7 @@ func (s *Survey) Probe(ctx context.Context, c *spec.Cluster) {
 	if i := slices.IndexFunc(placed, (*Machine).IsControlPlane); i >= 0 && !slices.ContainsFunc(placed, func(m *Machine) bool { return !m.Fresh() }) {
 		wg.Go(func() { endpoint = probeEndpoint(ctx, c, placed[i]) })
 	}
-	s.Blocked = probePorts(ctx, placed)
+	s.Blocked = probePorts(ctx, c, placed)
 	wg.Wait()
 	s.Endpoint = endpoint
 }
@@ -59,7 +59,7 @@ func HostPort(e spec.Endpoint) string {
 
 func probeEndpoint(ctx context.Context, c *spec.Cluster, from *Machine) Endpoint {
 	var e Endpoint
-	if c.Endpoint.VIP.Provider != spec.VIPBuiltin {
+	if !OnSegment(c.Endpoint.VIP) {
 		greeting, err := op.Ask(ctx, from.Link, op.Greet{Address: HostPort(c.Endpoint)})
 		e.Kubernetes, e.Err = greeting.Kubernetes, err
 	} else if from.Place.VIPInterface != "" {
@@ -69,7 +69,7 @@ func probeEndpoint(ctx context.Context, c *spec.Cluster, from *Machine) Endpoint
 }
 
 // portsNeeded lists the ports of to that from must reach, and that should be open now.
-func portsNeeded(from, to *Machine) []uint16 {
+func portsNeeded(c *spec.Cluster, from, to *Machine) []uint16 {
 	if from == to || !from.Fresh() && !to.Fresh() {
 		return nil
 	}
@@ -80,19 +80,24 @@ func portsNeeded(from, to *Machine) []uint16 {
 	if to.IsControlPlane() && (to.Fresh() || to.Facts.APIReady) {
 		ports = append(ports, op.APIPort)
 	}
-	if from.IsControlPlane() && (to.Fresh() || to.Facts.Member.Joined && to.Facts.Units[op.KubeletUnit].Active) {
+	// k3s reaches an agent's kubelet through a tunnel that the agent opens; only metrics-server goes to the port.
+	needsKubelet := !slices.Contains(c.K3s.Disable, spec.K3sMetricsServer)
+	if needsKubelet && from.IsControlPlane() && (to.Fresh() || to.Facts.Member.Joined && to.Facts.Units[KubeletUnit(c, to.Machine)].Active) {
 		ports = append(ports, op.KubeletPort)
 	}
 	return ports
 }
 
-func probePorts(ctx context.Context, machines []*Machine) []Blocked {
+func probePorts(ctx context.Context, c *spec.Cluster, machines []*Machine) []Blocked {
 	fresh := slices.DeleteFunc(slices.Clone(machines), func(m *Machine) bool { return !m.Fresh() })
 	controlPlanes := slices.DeleteFunc(slices.Clone(machines), func(m *Machine) bool { return !m.IsControlPlane() })
 	Each(fresh, func(m *Machine) {
 		ports := []uint16{op.KubeletPort}
 		if m.IsControlPlane() {
-			ports = append(ports, op.EtcdClientPort, op.EtcdPeerPort, op.APIPort)
+			ports = append(ports, op.APIPort)
+		}
+		if m.IsControlPlane() && c.K3s.Datastore != spec.SQLite {
+			ports = append(ports, op.EtcdClientPort, op.EtcdPeerPort)
 		}
 		m.Err = op.Tell(ctx, m.Link, op.Listen{Ports: ports})
 	})
@@ -107,7 +112,7 @@ func probePorts(ctx context.Context, machines []*Machine) []Blocked {
 		if from.IsControlPlane() {
 			targets = machines
 		}
-		blocked, err := reachAll(ctx, from, targets)
+		blocked, err := reachAll(ctx, c, from, targets)
 		mu.Lock()
 		defer mu.Unlock()
 		found[from], failed[from] = blocked, err
@@ -123,11 +128,11 @@ func probePorts(ctx context.Context, machines []*Machine) []Blocked {
 	return all
 }
 
-func reachAll(ctx context.Context, from *Machine, targets []*Machine) ([]Blocked, error) {
+func reachAll(ctx context.Context, c *spec.Cluster, from *Machine, targets []*Machine) ([]Blocked, error) {
 	request := op.Reach{Timeout: reachTimeout}
 	var tries []Blocked
 	for _, to := range targets {
-		for _, port := range portsNeeded(from, to) {
+		for _, port := range portsNeeded(c, from, to) {
 			if to.Err == nil {
 				request.Targets = append(request.Targets, netip.AddrPortFrom(to.Place.NodeIPs[0], port))
 				tries = append(tries, Blocked{From: from.Name, To: to.Name, Port: port})

@@ -31,7 +31,7 @@ func TestPortsNeeded(t *testing.T) {
 		"cp4 cp3": "[]", // what is stopped is not blocked
 	} {
 		from, to, _ := strings.Cut(pair, " ")
-		if got := fmt.Sprint(survey.PortsNeeded(find(from), find(to))); got != want {
+		if got := fmt.Sprint(survey.PortsNeeded(f.Cluster, find(from), find(to))); got != want {
 			t.Errorf("%s to %s: got %s, want %s", from, to, got, want)
 		}
 	}

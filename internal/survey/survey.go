@@ -52,6 +52,23 @@ func (m *Machine) IsControlPlane() bool { return m.Role == spec.ControlPlane }
 // Fresh means that the machine holds none of a cluster's credentials.
 func (m *Machine) Fresh() bool { return m.Facts.Member.ClusterID == "" }
 
+// HasData means that the machine holds a cluster's state, in etcd or in SQLite.
+func (m *Machine) HasData() bool { return m.Facts.EtcdData || m.Facts.K3s.SQLite }
+
+// RunsK3s means that the machine was claimed for k3s.
+func (m *Machine) RunsK3s() bool { return m.Facts.Member.Distribution == op.K3s }
+
+// KubeletUnit is the unit that runs a machine's kubelet.
+func KubeletUnit(c *spec.Cluster, m spec.Machine) string {
+	switch {
+	case c.Kubernetes.Distribution != spec.DistributionK3s:
+		return op.KubeletUnit
+	case m.Role == spec.ControlPlane:
+		return op.K3sUnit
+	}
+	return op.K3sAgentUnit
+}
+
 // EtcdHealthy means that the machine's etcd member is a voter and has a quorum.
 func (m *Machine) EtcdHealthy() bool { return m.Facts.Etcd != nil && m.Facts.Etcd.Problem == "" }
 

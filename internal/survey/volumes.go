@@ -51,6 +51,7 @@ var provisionerDirs = map[string]string{
 	"/opt/local-path-provisioner": "local-path-provisioner",
 	"/var/lib/longhorn":           "Longhorn",
 	"/var/lib/rook":               "Rook",
+	op.K3sStorageDir:              "k3s's local-path",
 	"/var/openebs":                "OpenEBS",
 }
 

@@ -14,6 +14,7 @@ import (
 	"slipway.dev/slipway/internal/distro/step"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 )
 
@@ -77,6 +78,12 @@ func (p *Planner) transferContext(ctx context.Context) (context.Context, context
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("not finished after %s (timeouts.download)", limit))
 }
 
+// shared reports whether a CNI may put its own programs in the part's place, as Calico does at each start.
+func (p *Planner) shared(part Part) bool {
+	cni := p.Cluster.Network.CNI.Provider
+	return part.Component == artifact.CNIPlugins && cni != spec.CNIDirect && cni != spec.CNIFlannel
+}
+
 // Install adds a step that sends the machine those of the parts that it lacks, if any.
 func (p *Planner) Install(m *survey.Machine, key, title string, after plan.ID, parts ...Part) plan.ID {
 	def := step.Def{Key: key, Title: title, Needs: []plan.ID{after}}
@@ -89,7 +96,7 @@ func (p *Planner) Install(m *survey.Machine, key, title string, after plan.ID, p
 			reasons = append(reasons, "not installed")
 		case has.Version != part.Version:
 			reasons = append(reasons, fmt.Sprintf("%s %s is installed", part.Component, has.Version))
-		case !has.Intact:
+		case !has.Intact && !p.shared(part):
 			reasons = append(reasons, fmt.Sprintf("%s was changed on the machine", part.Component))
 		default:
 			continue

@@ -73,8 +73,19 @@ func ServiceFiles(c *spec.Cluster, m *survey.Machine) ([]op.File, error) {
 	}, err
 }
 
+// Authority is what a client of the API trusts, and what signs for it.
+type Authority struct {
+	ServerCA []byte
+	// Signer names the clients' authority among Keys.
+	Signer string
+	Keys   pki.Keys
+}
+
+// Authorities gets the cluster's Authority when a step needs it.
+type Authorities func(context.Context) (Authority, error)
+
 // Service adds the step that starts slipway-node's service, if the machine needs one.
-func (p *Planner) Service(m *survey.Machine, files []op.File, keys func(context.Context) (pki.Keys, error), needs ...plan.ID) plan.ID {
+func (p *Planner) Service(m *survey.Machine, files []op.File, authorities Authorities, needs ...plan.ID) plan.ID {
 	if len(files) == 0 {
 		return ""
 	}
@@ -99,17 +110,17 @@ func (p *Planner) Service(m *survey.Machine, files []op.File, keys func(context.
 	def.Needs = needs
 	def.Run = func(ctx context.Context, _ plan.Reporter) error {
 		if issue {
-			authorities, err := keys(ctx)
+			authority, err := authorities(ctx)
 			if err != nil {
 				return err
 			}
 			// It lasts as long as the authority: were it to expire, the API address would go with it.
-			pair, err := authorities.Issue(pki.ClusterCA, pkix.Name{CommonName: "slipway:node:" + m.Name, Organization: groups}, pki.Lifetime)
+			pair, err := authority.Keys.Issue(authority.Signer, pkix.Name{CommonName: "slipway:node:" + m.Name, Organization: groups}, pki.Lifetime)
 			if err != nil {
 				return err
 			}
 			unit.Files = append(unit.Files,
-				op.File{Path: op.ServiceCA, Content: []byte(authorities[pki.ClusterCA+".crt"]), Mode: 0o644},
+				op.File{Path: op.ServiceCA, Content: authority.ServerCA, Mode: 0o644},
 				op.File{Path: op.ServiceCert, Content: pair, Mode: 0o600})
 		}
 		if len(unit.Files) > 0 && m.Facts.Member.Joined {

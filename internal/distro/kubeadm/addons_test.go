@@ -5,45 +5,19 @@ import (
 	"strings"
 	"testing"
 
+	"slipway.dev/slipway/internal/distro/distrotest"
 	"slipway.dev/slipway/internal/distro/host"
-	"slipway.dev/slipway/internal/distro/step"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
-	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/survey/surveytest"
 )
 
-// fakeAddons has one step for each stage if it is busy, and otherwise none.
-type fakeAddons struct {
-	busy  bool
-	calls []string
-}
-
-func (a *fakeAddons) stage(key string, p *plan.Plan, via *survey.Machine, needs []plan.ID) []plan.ID {
-	if a.calls = append(a.calls, key+"@"+via.Name); !a.busy {
-		return nil
-	}
-	return []plan.ID{step.Add(p, "", step.Def{Key: key, Title: key, Needs: needs})}
-}
-
-func (a *fakeAddons) Endpoint(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID {
-	return a.stage("vip", p, via, needs)
-}
-
-func (a *fakeAddons) Network(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID {
-	return a.stage("cni", p, via, needs)
-}
-
-func (a *fakeAddons) Finish(p *plan.Plan, via *survey.Machine, needs ...plan.ID) []plan.ID {
-	return a.stage("rest", p, via, needs)
-}
-
 func decideWithAddons(t *testing.T, f *fleet) (p *plan.Plan, calls string) {
 	t.Helper()
-	addons := &fakeAddons{busy: true}
+	addons := &distrotest.Addons{Busy: true}
 	p = must(Plan(Input{Cluster: f.Cluster, Survey: f.Survey(), Reveal: spec.Secret.Bytes, Addons: addons}))
 	checkGraph(t, p)
-	return p, strings.Join(addons.calls, " ")
+	return p, strings.Join(addons.Calls, " ")
 }
 
 func TestAddonsInANewCluster(t *testing.T) {

@@ -25,7 +25,6 @@ const (
 	// stores in the cluster.
 	etcdConfigFile = op.ConfigDir + "/kubeadm-etcd.yaml"
 	patchDir       = op.ConfigDir + "/patches"
-	criSocket      = "unix:///run/containerd/containerd.sock"
 )
 
 // configFiles is kubeadm's input on one machine. members is etcd's list as a control plane will find it.
@@ -84,7 +83,7 @@ func newInitConfiguration(m *survey.Machine) initConfiguration {
 		BootstrapTokens:  []bootstrapToken{{TTL: "1s"}},
 		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: m.Place.NodeIPs[0].String(), BindPort: op.APIPort},
 		NodeRegistration: nodeRegistration{
-			Name: m.Name, CRISocket: criSocket, Taints: []corev1.Taint{},
+			Name: m.Name, CRISocket: nodes.CRISocket, Taints: []corev1.Taint{},
 			// kubeadm sets the name only if it differs now, and DHCP or cloud-init may rename the host later.
 			KubeletExtraArgs: append([]arg{{"hostname-override", m.Name}, {"node-ip", joinAll(m.Place.NodeIPs)}}, args(m.Kubelet.Args)...),
 		},

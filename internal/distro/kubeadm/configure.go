@@ -19,11 +19,10 @@ import (
 	"slipway.dev/slipway/internal/plan"
 )
 
-const (
-	kubeletConf = op.KubernetesDir + "/kubelet.conf"
-	// AdminConf is the administrator's kubeconfig on a control plane.
-	AdminConf = op.KubernetesDir + "/admin.conf"
-)
+const kubeletConf = op.KubernetesDir + "/kubelet.conf"
+
+// halfConfigured is no field, so settings that have it never equal the file's.
+const halfConfigured = "(half configured)"
 
 // phase runs without any proxy of the login's, which kubeadm would use for the API and copy into pods.
 func phase(config string, words ...string) op.Run {
@@ -49,7 +48,7 @@ func (p *planner) configure(n *node) {
 	if n.Facts.Member.Settings != nil {
 		def.Why, def.Impact = "its settings have changed, and it has not finished joining", plan.Disrupts
 	}
-	n.configure = step.Add(p.plan, n.Name, def)
+	n.configure = step.Add(p.Plan, n.Name, def)
 }
 
 func (p *planner) runConfigure(ctx context.Context, n *node) error {
@@ -149,7 +148,7 @@ func (p *planner) startKubelet(n *node, needs ...plan.ID) {
 	needs = append(needs, n.prepared.Claim, n.prepared.System, n.prepared.Containerd, n.programs)
 	switch {
 	case n.configure != "":
-		n.run = step.Add(p.plan, n.Name, step.Def{
+		n.run = step.Add(p.Plan, n.Name, step.Def{
 			Key: "kubelet", Title: "start the kubelet", Why: "it has not run with these settings",
 			Changes: host.Writes(host.Stale(n.Facts, unit)),
 			Needs:   append(needs, n.configure, n.images),
@@ -160,17 +159,13 @@ func (p *planner) startKubelet(n *node, needs ...plan.ID) {
 					op.KubernetesDir, op.KubeletDir + "/config.yaml", op.KubeletDir + "/instance-config.yaml", op.KubeletDir + "/kubeadm-flags.env",
 				}}),
 		})
-	case p.nodeMissing(n):
-		n.run = step.Add(p.plan, n.Name, step.Def{
+	case p.NodeMissing(n.Machine):
+		n.run = step.Add(p.Plan, n.Name, step.Def{
 			Key: "kubelet", Title: "restart the kubelet", Why: fmt.Sprintf("the Node %s was deleted, and a kubelet registers only when it starts", n.Name),
 			Impact: plan.Disrupts, Needs: needs,
 			Run: step.Tell(n.Machine, op.Unit{Name: op.KubeletUnit, Files: unit, Action: op.Restart}),
 		})
 	default:
-		n.run = p.host.Unit(n.Machine, op.KubeletUnit, unit, needs...)
+		n.run = p.Host.Unit(n.Machine, op.KubeletUnit, unit, needs...)
 	}
-}
-
-func (p *planner) nodeMissing(n *node) bool {
-	return n.joined && p.Survey.API != nil && p.Survey.Node(n.Name) == nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/distro/roster"
 	"slipway.dev/slipway/internal/distro/step"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
@@ -16,7 +18,9 @@ import (
 func (p *planner) found(forgotten []plan.ID) {
 	founders := slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return !p.isFounder(n) })
 	for _, n := range founders {
-		p.writeRecord(n)
+		if p.Roster.Entries[n.Machine] == roster.Founds {
+			n.record = p.WriteRecord(n.Machine, "first members and authorities", p.secrets.founding, n.prepared.Claim)
+		}
 	}
 	// The commit point: nothing gets the keys, or starts, until every founder holds the record.
 	p.committed = p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.record} })
@@ -32,8 +36,8 @@ func (p *planner) found(forgotten []plan.ID) {
 		p.startService(n, n.run)
 	}
 
-	turn := append(p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.api} }), forgotten...)
-	for _, m := range p.state.joiners {
+	turn := append(p.collect(p.isFounder, func(n *node) []plan.ID { return []plan.ID{n.api, n.prepared.System} }), forgotten...)
+	for _, m := range p.Roster.Joiners {
 		n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.Machine == m })]
 		p.configure(n)
 		p.startKubelet(n, p.addLearner(n, turn))
@@ -44,32 +48,11 @@ func (p *planner) found(forgotten []plan.ID) {
 	}
 }
 
-func (p *planner) writeRecord(n *node) {
-	if p.state.entries[n.Machine] != seeds || n.Facts.Founding != nil {
-		return
-	}
-	why := "no control plane holds etcd data, so this is a new cluster"
-	if p.state.record != nil {
-		why = "an earlier run began to found the cluster"
-	}
-	n.record = step.Add(p.plan, n.Name, step.Def{
-		Key: "record", Title: "write the founding record", Why: why, Needs: []plan.ID{n.prepared.Claim},
-		Changes: []string{"store the cluster's ID, first members and authorities in " + op.FoundingFile},
-		Run: func(ctx context.Context, _ plan.Reporter) error {
-			f, err := p.secrets.founding(ctx)
-			if err != nil {
-				return err
-			}
-			return op.Tell(ctx, n.Link, op.Write{Files: []op.File{{Path: op.FoundingFile, Content: f.text, Mode: 0o600, Scratch: true}}})
-		},
-	})
-}
-
 func (p *planner) seed(n *node) {
-	if p.state.entries[n.Machine] != seeds {
+	if p.Roster.Entries[n.Machine] != roster.Founds {
 		return
 	}
-	n.seed = step.Add(p.plan, n.Name, step.Def{
+	n.seed = step.Add(p.Plan, n.Name, step.Def{
 		Key: "seed", Title: "create etcd's data", Why: "it is one of the first members",
 		Needs: append([]plan.ID{n.configure, n.images, n.prepared.Containerd, n.programs}, p.committed...),
 		Run: func(ctx context.Context, _ plan.Reporter) error {
@@ -82,7 +65,7 @@ func (p *planner) seed(n *node) {
 				return err
 			}
 			return op.Tell(ctx, n.Link, op.SeedEtcd{
-				Image: images["etcd"], Snapshotter: n.setup.Snapshotter, Token: f.ID, Name: n.Name, Members: p.state.founders,
+				Image: images["etcd"], Snapshotter: n.setup.Snapshotter, Token: f.ID, Name: n.Name, Members: p.Roster.Founders,
 			})
 		},
 	})
@@ -101,7 +84,7 @@ func (p *planner) awaitEtcd(n *node) plan.ID {
 	if n.joined {
 		return ""
 	}
-	return step.Add(p.plan, n.Name, step.Def{
+	return step.Add(p.Plan, n.Name, step.Def{
 		Key: "etcd", Title: "wait for etcd", Why: "the API server needs it", Fix: etcdFix,
 		Needs: []plan.ID{n.run, n.seed, n.prepared.Containerd},
 		Run: func(ctx context.Context, r plan.Reporter) error {
@@ -126,13 +109,13 @@ func (p *planner) awaitControlPlane(n *node, etcd plan.ID) {
 	if n.joined {
 		return
 	}
-	n.api = step.Add(p.plan, n.Name, step.Def{
+	n.api = step.Add(p.Plan, n.Name, step.Def{
 		Key: "api", Title: "wait for the API server", Why: "all that follows needs it", Needs: []plan.ID{etcd},
 		Fix: "The log above should say why. Check kubernetes.apiServer in the cluster file, then apply again.",
 		Run: func(ctx context.Context, r plan.Reporter) error {
-			client := n.Kube().Core.RESTClient()
+			kube := n.Kube()
 			return p.controlPlaneWait(n, "the API server to be ready", "kube-apiserver-").Until(ctx, r, func(ctx context.Context) error {
-				return readiness(client.Get().AbsPath("/readyz").DoRaw(ctx))
+				return nodes.APIReady(ctx, kube)
 			})
 		},
 	})
@@ -141,13 +124,13 @@ func (p *planner) awaitControlPlane(n *node, etcd plan.ID) {
 func (p *planner) startService(n *node, needs ...plan.ID) {
 	// Its CNI configuration makes the Node Ready, so the plugins must be there.
 	needs = append(needs, n.prepared.Claim, n.prepared.System, n.prepared.CNIPlugins, n.configure)
-	n.service = p.host.Service(n.Machine, n.serviceFiles, p.secrets.keys, needs...)
+	n.service = p.Host.Service(n.Machine, n.serviceFiles, p.secrets.authority, needs...)
 }
 
 // throughQuorum does a change of members on whichever voter is healthy at each try.
 func (p *planner) throughQuorum(request op.Request) func(context.Context) error {
 	return func(ctx context.Context) error {
-		voter := liveQuorum(ctx, p.state.controlPlanes).anyHealthy()
+		voter := roster.Live(ctx, p.Roster.ControlPlanes).AnyHealthy()
 		if voter == nil {
 			return errors.New("no etcd member has a quorum")
 		}
@@ -159,18 +142,18 @@ func (p *planner) addLearner(n *node, turn []plan.ID) plan.ID {
 	if n.Facts.EtcdData {
 		return ""
 	}
-	return step.Add(p.plan, n.Name, step.Def{
+	return step.Add(p.Plan, n.Name, step.Def{
 		Key: "learner", Title: "add to etcd as a learner", Why: "the cluster exists; a learner can't cost it its quorum",
 		Needs: append([]plan.ID{n.configure, n.images}, turn...), Fix: etcdFix,
 		Run: func(ctx context.Context, r plan.Reporter) error {
 			add := op.AddLearner{PeerURL: op.PeerURL(n.Place.NodeIPs[0])}
-			return step.Wait{For: "etcd to accept a learner", Timeout: settleTime}.Until(ctx, r, p.throughQuorum(add))
+			return step.Wait{For: "etcd to accept a learner", Timeout: roster.SettleTime}.Until(ctx, r, p.throughQuorum(add))
 		},
 	})
 }
 
 func (p *planner) promote(n *node, turn []plan.ID) plan.ID {
-	return step.Add(p.plan, n.Name, step.Def{
+	return step.Add(p.Plan, n.Name, step.Def{
 		Key: "etcd", Title: "become an etcd voter", Why: "it joins as a learner", Fix: etcdFix,
 		Needs: append([]plan.ID{n.run, n.prepared.Containerd}, turn...),
 		Run: func(ctx context.Context, r plan.Reporter) error {
@@ -191,4 +174,24 @@ func (p *planner) promote(n *node, turn []plan.ID) plan.ID {
 			})
 		},
 	})
+}
+
+// membersAt is etcd's member list when a control plane first starts.
+func membersAt(r *roster.Roster, m *survey.Machine) []op.EtcdMember {
+	at := slices.Index(r.Joiners, m)
+	members := slices.Clone(r.Founders)
+	if r.Quorum.Members != nil && (at >= 0 || r.Record == nil) {
+		members = slices.DeleteFunc(slices.Clone(r.Quorum.Members), func(member op.EtcdMember) bool {
+			return slices.ContainsFunc(r.Joiners, func(j *survey.Machine) bool {
+				own, _ := r.Quorum.Member(j)
+				return own.ID == member.ID
+			})
+		})
+	}
+	for _, j := range append(slices.Clone(r.Joiners[:at+1]), m) {
+		if !slices.ContainsFunc(members, func(member op.EtcdMember) bool { return member.Name == j.Name }) {
+			members = append(members, op.EtcdMember{Name: j.Name, PeerURL: op.PeerURL(j.Place.NodeIPs[0])})
+		}
+	}
+	return members
 }

@@ -9,8 +9,10 @@ import (
 	"slices"
 
 	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/course"
 	"slipway.dev/slipway/internal/distro/host"
-	"slipway.dev/slipway/internal/egress"
+	"slipway.dev/slipway/internal/distro/leave"
+	"slipway.dev/slipway/internal/distro/settings"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
@@ -24,7 +26,10 @@ type Distribution struct{}
 func (Distribution) Plan(in distro.Input) (*plan.Plan, error) { return Plan(in) }
 
 // PlanReset decides what reset does.
-func (Distribution) PlanReset(in distro.ResetInput) *plan.Plan { return PlanReset(in) }
+func (Distribution) PlanReset(in distro.ResetInput) *plan.Plan { return leave.Plan(in) }
+
+// Kubeconfig is where a control plane keeps the administrator's kubeconfig.
+func (Distribution) Kubeconfig() string { return op.KubernetesDir + "/admin.conf" }
 
 // Render gives the files that a new cluster would get.
 func (Distribution) Render(c *spec.Cluster, emit func(string, []byte) error) error {
@@ -34,20 +39,13 @@ func (Distribution) Render(c *spec.Cluster, emit func(string, []byte) error) err
 // Input is all that a plan depends on.
 type Input = distro.Input
 
-// ResetInput is all that a reset's plan depends on.
-type ResetInput = distro.ResetInput
-
 type planner struct {
-	Input
-	plan       *plan.Plan
-	host       *host.Planner
-	state      *state
-	secrets    *secrets
-	hasWorkers bool
-	nodes      []*node
+	*course.Course
+	secrets *secrets
+	nodes   []*node
 	// committed has passed when every founder holds the founding record.
 	committed []plan.ID
-	// via is the control plane through which cluster-wide work is done. It is nil if none answered.
+	// via is the node of Via.
 	via *node
 }
 
@@ -68,27 +66,22 @@ type node struct {
 
 // Plan decides what apply does. It contacts nothing. A plan with an error among its findings has no steps.
 func Plan(in Input) (*plan.Plan, error) {
-	p := &planner{Input: in, plan: &plan.Plan{}, hasWorkers: len(in.Cluster.Workers()) > 0}
-	p.host = host.NewPlanner(p.plan, in.Cluster, in.Source)
-	proxy, err := egress.Env(in.Cluster, nil, in.Reveal)
+	c, err := course.New(in)
 	if err != nil {
 		return nil, err
 	}
-	p.host.Env = proxy.List()
-	p.state = readState(in.Cluster.Name, in.Survey, in.Replace)
-	p.secrets = &secrets{name: in.Cluster.Name, state: p.state}
-	p.plan.Findings = p.state.findings
+	p := &planner{Course: c, secrets: &secrets{course: c}}
 	if err := p.readNodes(); err != nil {
 		return nil, err
 	}
-	p.checkAPI()
-	if p.plan.Blocked() {
-		return p.plan, nil
+	p.CheckAPI()
+	if p.Plan.Blocked() {
+		return p.Plan, nil
 	}
 
-	forgotten := p.forgetReplaced()
+	forgotten := p.ForgetReplaced()
 	for _, n := range p.nodes {
-		p.prepare(n, forgotten[n])
+		p.prepare(n, forgotten[n.Machine])
 	}
 	p.found(slices.Collect(maps.Values(forgotten)))
 	usable := p.bootstrap()
@@ -102,10 +95,10 @@ func Plan(in Input) (*plan.Plan, error) {
 	}
 	dns := p.clusterDNS(usable)
 	for _, n := range p.nodes {
-		p.seal(n, usable, dns)
+		p.Seal(n.Machine, map[string]string{host.PausePart: n.setup.Versions.Pause}, n.ready, usable.configured, dns)
 	}
 	p.finishAddons(usable, dns)
-	return p.plan, nil
+	return p.Plan, nil
 }
 
 func (p *planner) readNodes() error {
@@ -120,41 +113,18 @@ func (p *planner) readNodes() error {
 		n := &node{Machine: m, joined: m.Facts.Member.Joined}
 		var members []op.EtcdMember
 		if m.IsControlPlane() {
-			members = p.state.membersAt(m)
+			members = membersAt(p.Roster, m)
 		}
 		if n.rendered, err = r.render(m, members); err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
-		n.reconfigure = !maps.Equal(n.settings, settings(m.Facts.Member.Settings))
-		p.plan.Findings = append(p.plan.Findings, checkSettings(p.Cluster, m, n.settings)...)
-		p.nodes = append(p.nodes, n)
-
-		first := p.via == nil && m.IsControlPlane() && p.state.entries[m] != joins
-		if first || p.Survey.API != nil && p.Survey.API.Via == m {
+		n.reconfigure = !maps.Equal(n.settings, settings.Settings(m.Facts.Member.Settings))
+		p.Plan.Findings = append(p.Plan.Findings, settings.Check(p.Cluster, m, n.settings)...)
+		if p.nodes = append(p.nodes, n); m == p.Via {
 			p.via = n
 		}
 	}
 	return nil
-}
-
-// checkAPI refuses to add machines to a cluster that is down. What is broken on its own machines
-// can still be mended, which may bring it back.
-func (p *planner) checkAPI() {
-	if p.Survey.API != nil || !p.state.established {
-		return
-	}
-	p.plan.Findings = append(p.plan.Findings, plan.Finding{
-		Severity: plan.Warning, Check: "api", Message: "no control plane's API server is ready, so the Nodes were not checked",
-		Fix: "slipway status shows each control plane's state.",
-	})
-	for _, n := range p.nodes {
-		if n.Fresh() || !n.joined && p.via == nil {
-			p.plan.Findings = append(p.plan.Findings, plan.Finding{
-				Severity: plan.Error, Machine: n.Name, Check: "api", Message: "it can't be added while the cluster's API is down",
-				Fix: "Bring the control planes back first, or apply without this machine to mend them.",
-			})
-		}
-	}
 }
 
 // collect gathers a step of each node that matches.
@@ -168,7 +138,4 @@ func (p *planner) collect(match func(*node) bool, ids func(*node) []plan.ID) []p
 	return all
 }
 
-// isFounder reports whether n is a control plane that doesn't enter as a learner in this run.
-func (p *planner) isFounder(n *node) bool {
-	return n.IsControlPlane() && p.state.entries[n.Machine] != joins
-}
+func (p *planner) isFounder(n *node) bool { return p.IsFounder(n.Machine) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"slipway.dev/slipway/internal/distro/roster"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/survey/surveytest"
@@ -49,10 +50,10 @@ func TestAddingMachines(t *testing.T) {
 	waits(t, p, "w2/joined", "", "cp*/*")
 
 	// etcd refuses a new member whose list is not the cluster's own.
-	st := readState("home", f.Survey(), nil)
+	st := roster.Read(f.Cluster, f.Survey(), nil)
 	for i, want := range []string{"cp1 cp2 cp3 cp4", "cp1 cp2 cp3 cp4 cp5"} {
 		var names []string
-		for _, member := range st.membersAt(st.joiners[i]) {
+		for _, member := range membersAt(st, st.Joiners[i]) {
 			names = append(names, member.Name)
 		}
 		equal(t, "first members", strings.Join(names, " "), want)

@@ -20,17 +20,17 @@ import (
 
 // prepare plans all that a machine can do by itself: its host, programs and images.
 func (p *planner) prepare(n *node, after plan.ID) {
-	n.prepared = p.host.Prepare(n.Machine, n.setup, after)
+	n.prepared = p.Host.Prepare(n.Machine, n.setup, after)
 	version := p.Cluster.Kubernetes.Version.String()
 	parts := []host.Part{{Component: artifact.Kubeadm, Version: version}, {Component: artifact.Kubelet, Version: version}}
 	if n.IsControlPlane() {
 		parts = append(parts, host.Part{Component: artifact.Kubectl, Version: version})
 	}
-	n.programs = p.host.Install(n.Machine, "kubernetes", "install Kubernetes' programs", n.prepared.Claim, parts...)
+	n.programs = p.Host.Install(n.Machine, "kubernetes", "install Kubernetes' programs", n.prepared.Claim, parts...)
 	if n.joined || !n.reconfigure {
 		return
 	}
-	n.images = step.Add(p.plan, n.Name, step.Def{
+	n.images = step.Add(p.Plan, n.Name, step.Def{
 		Key: "images", Title: "pull images", Why: "Kubernetes starts sooner with them at hand",
 		Needs: []plan.ID{n.prepared.Claim, n.prepared.System, n.prepared.Containerd, n.programs},
 		Fix:   "Check the machine's way to the registry, and registries and proxy in the cluster file.",

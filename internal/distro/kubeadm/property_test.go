@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/leave"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/survey/surveytest"
@@ -69,7 +71,7 @@ func TestNoMixOfStatesFoundsASecondCluster(t *testing.T) {
 					t.Errorf("the plan has %s", id)
 				}
 			}
-			checkGraph(t, PlanReset(ResetInput{Cluster: "home", Survey: s, Targets: s.Where(func(m *survey.Machine) bool { return f.Replace[m.Name] })}))
+			checkGraph(t, leave.Plan(distro.ResetInput{Cluster: "home", Survey: s, Targets: s.Where(func(m *survey.Machine) bool { return f.Replace[m.Name] })}))
 		})
 		if !ok {
 			return

@@ -2,12 +2,12 @@ package kubeadm
 
 import (
 	"fmt"
-	"net/netip"
 	"path"
 	"slices"
 
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/distro/settings"
 	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/spec"
@@ -21,7 +21,7 @@ type rendered struct {
 	kubeletUnit  op.File
 	serviceFiles []op.File
 	config       []op.File
-	settings     settings
+	settings     settings.Settings
 }
 
 // renderer holds what is the same for many machines.
@@ -62,7 +62,7 @@ func (r *renderer) render(m *survey.Machine, members []op.EtcdMember) (out rende
 	if out.serviceFiles, err = host.ServiceFiles(r.cluster, m); err != nil {
 		return out, err
 	}
-	out.kubeletUnit, out.settings = kubeletUnitFile(m.Machine), allSettings(r.cluster, m, r.apiServerFiles)
+	out.kubeletUnit, out.settings = kubeletUnitFile(m.Machine), settings.Of(r.cluster, m, r.apiServerFiles)
 	out.config, err = configFiles(r.cluster, m, members)
 	return out, err
 }
@@ -76,10 +76,10 @@ func Render(c *spec.Cluster, emit func(name string, content []byte) error) error
 	}
 	var members []op.EtcdMember
 	for _, m := range c.ControlPlanes() {
-		members = append(members, op.EtcdMember{Name: m.Name, PeerURL: op.PeerURL(unsurveyed(c, m).Place.NodeIPs[0])})
+		members = append(members, op.EtcdMember{Name: m.Name, PeerURL: op.PeerURL(survey.Unsurveyed(c, m).Place.NodeIPs[0])})
 	}
 	for _, m := range c.Machines {
-		out, err := r.render(unsurveyed(c, m), members)
+		out, err := r.render(survey.Unsurveyed(c, m), members)
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
@@ -89,27 +89,5 @@ func Render(c *spec.Cluster, emit func(name string, content []byte) error) error
 			}
 		}
 	}
-	access, err := marshalDocuments(nodes.NewAccess().Objects())
-	if err != nil {
-		return err
-	}
-	return emit("manifests/slipway-node.yaml", access)
-}
-
-func unsurveyed(c *spec.Cluster, m spec.Machine) *survey.Machine {
-	place := survey.Place{Interface: op.Interface{MTU: 1500}, VIPInterface: c.Endpoint.VIP.Interface}
-	if place.VIPInterface == "" {
-		place.VIPInterface = "(found on the machine)"
-	}
-	for _, pods := range c.Network.Pods {
-		ip := netip.IPv6Unspecified()
-		if pods.Addr().Is4() {
-			ip = netip.IPv4Unspecified()
-		}
-		if i := slices.IndexFunc(m.NodeIPs, func(a netip.Addr) bool { return a.Is4() == ip.Is4() }); i >= 0 {
-			ip = m.NodeIPs[i]
-		}
-		place.NodeIPs = append(place.NodeIPs, ip)
-	}
-	return &survey.Machine{Machine: m, Place: place}
+	return nodes.NewAccess().Render(emit)
 }

@@ -5,15 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/leave"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/survey/surveytest"
 )
 
-func resetOf(f *fleet, names string) ResetInput {
+func resetOf(f *fleet, names string) distro.ResetInput {
 	s := f.Survey()
-	return ResetInput{Cluster: "home", Survey: s, Targets: s.Where(func(m *survey.Machine) bool { return slices.Contains(strings.Fields(names), m.Name) })}
+	return distro.ResetInput{Cluster: "home", Survey: s, Targets: s.Where(func(m *survey.Machine) bool { return slices.Contains(strings.Fields(names), m.Name) })}
 }
 
 func TestReset(t *testing.T) {
@@ -54,7 +56,7 @@ func TestReset(t *testing.T) {
 			if c.change != nil {
 				c.change(f)
 			}
-			p := PlanReset(resetOf(f, c.targets))
+			p := leave.Plan(resetOf(f, c.targets))
 			checkGraph(t, p)
 			equal(t, "plan", strings.TrimSpace(ids(p)+" "+surveytest.Checks(p.Findings)), c.want)
 			for _, s := range p.Steps {
@@ -65,14 +67,14 @@ func TestReset(t *testing.T) {
 }
 
 func TestMembersLeaveInTurnBeforeTheyAreCleaned(t *testing.T) {
-	p := PlanReset(resetOf(surveytest.New(t, four).Establish(), "cp1 cp2"))
+	p := leave.Plan(resetOf(surveytest.New(t, four).Establish(), "cp1 cp2"))
 	waits(t, p, "cp2/node", "cp1/leave cp2/leave cp2/reset")
 }
 
 func TestResetOfTheWholeCluster(t *testing.T) {
 	in := resetOf(surveytest.New(t, four).Establish(), "cp1 cp2 cp3")
 	in.Whole = true
-	p := PlanReset(in)
+	p := leave.Plan(in)
 	equal(t, "steps", ids(p), "cp1/reset cp2/reset cp3/reset")
 	equal(t, "findings", surveytest.Checks(p.Findings), "warning::unlisted")
 }
@@ -82,7 +84,7 @@ func TestResetKeepsVolumesUnlessTold(t *testing.T) {
 	for verb, told := range map[string]bool{"keep ": false, "delete ": true} {
 		in := resetOf(surveytest.New(t, four).Establish(), "w1")
 		in.Volumes, in.DeleteVolumes = map[string][]survey.Volume{"w1": {data, system}}, told
-		changes := find(t, PlanReset(in), "w1/reset").Changes
+		changes := find(t, leave.Plan(in), "w1/reset").Changes
 		equal(t, "changes", strings.Join(changes[1:], "; "), verb+data.String()+"; keep "+system.String())
 	}
 }
@@ -92,7 +94,7 @@ func TestResetSparesAnotherClusterOfTheSameName(t *testing.T) {
 		f := created(t, four)
 		f.M("w1").Facts.Member.ClusterID = "another"
 		s := f.Survey()
-		p := PlanReset(ResetInput{Cluster: f.Cluster.Name, Survey: s, Targets: []*survey.Machine{f.M("w1")}, Whole: whole})
+		p := leave.Plan(distro.ResetInput{Cluster: f.Cluster.Name, Survey: s, Targets: []*survey.Machine{f.M("w1")}, Whole: whole})
 		equal(t, "refused", p.Blocked(), true)
 		equal(t, "steps", ids(p), "")
 	}

@@ -1,12 +1,9 @@
 package kubeadm
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
-	"slipway.dev/slipway/internal/plan"
-	"slipway.dev/slipway/internal/preflight"
+	"slipway.dev/slipway/internal/distro/distrotest"
 	"slipway.dev/slipway/internal/survey/surveytest"
 )
 
@@ -33,37 +30,9 @@ func TestKilledRunsAreFinished(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			whole := decide(t, start(t))
-			for i, last := range whole.Steps {
-				if !strings.HasPrefix(string(last.ID), "fetch-") {
-					resume(t, start(t), whole, append(before(t, whole, string(last.ID)), last))
-					resume(t, start(t), whole, whole.Steps[:i+1])
-				}
-			}
+			once := []string{"*/forget", "*/record", "*/seed", "*/kubelet", "*/containerd", "*/slipway-node", "*/joined"}
+			distrotest.Model{Decide: decide, Perform: perform, Once: once}.Resumes(t, start)
 		})
-	}
-}
-
-func resume(t *testing.T, f *fleet, whole *plan.Plan, done []plan.Step) {
-	t.Helper()
-	after := "after " + string(done[len(done)-1].ID)
-	perform(t, f, done)
-	p := decide(t, f)
-	if p.Findings = append(p.Findings, preflight.Check(f.Cluster, f.Survey(), f.Replace)...); p.Blocked() {
-		t.Fatalf("%s: refused: %+v", after, p.Findings)
-	}
-
-	left := &plan.Plan{Steps: slices.DeleteFunc(slices.Clone(whole.Steps), func(s plan.Step) bool {
-		return slices.ContainsFunc(done, func(d plan.Step) bool { return d.ID == s.ID })
-	})}
-	once := []string{"*/forget", "*/record", "*/seed", "*/kubelet", "*/containerd", "*/slipway-node", "*/joined"}
-	sorted := func(p *plan.Plan) string { return strings.Join(slices.Sorted(strings.FieldsSeq(ids(p, once...))), " ") }
-	equal(t, after+": steps that must run exactly once", sorted(p), sorted(left))
-
-	perform(t, f, p.Steps)
-	equal(t, after+": a third run", ids(decide(t, f)), "")
-	for _, m := range f.Survey().Machines {
-		equal(t, after+": "+m.Name+" votes", m.EtcdHealthy(), m.IsControlPlane())
 	}
 }
 

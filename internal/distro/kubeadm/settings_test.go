@@ -7,19 +7,21 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"slipway.dev/slipway/internal/distro/settings"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
 	"slipway.dev/slipway/internal/survey/surveytest"
 )
 
 // Machines store these maps, and apply refuses a cluster whose maps differ, so -update leaves the fixture alone.
 func TestSettingsOfFormatVersion1(t *testing.T) {
-	c, got := fullCluster(), map[string]settings{}
+	c, got := fullCluster(), map[string]settings.Settings{}
 	r := must(newRenderer(c, spec.Secret.Bytes))
 	for _, m := range c.Machines {
-		got[m.Name] = must(r.render(unsurveyed(c, m), nil)).settings
+		got[m.Name] = must(r.render(survey.Unsurveyed(c, m), nil)).settings
 	}
-	var want map[string]settings
+	var want map[string]settings.Settings
 	if err := json.Unmarshal(must(os.ReadFile("testdata/settings-v1.json")), &want); err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"bytes"
 	"context"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -8,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	rbac "k8s.io/client-go/applyconfigurations/rbac/v1"
+	"sigs.k8s.io/yaml"
 
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/op"
@@ -56,7 +58,20 @@ func CreateLease(ctx context.Context, kube survey.Kube) error {
 	return err
 }
 
-// Objects lists them, for rendering.
+// Render emits them as one manifest.
+func (a Access) Render(emit func(name string, content []byte) error) error {
+	var documents [][]byte
+	for _, object := range a.Objects() {
+		text, err := yaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		documents = append(documents, text)
+	}
+	return emit("manifests/slipway-node.yaml", bytes.Join(documents, []byte("---\n")))
+}
+
+// Objects lists them.
 func (a Access) Objects() []any {
 	return []any{a.RoutesRole, a.RoutesBinding, a.AddressRole, a.AddressBinding}
 }

@@ -23,6 +23,11 @@ const (
 	taintsAnnotation = "slipway.dev/taints"
 )
 
+const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+
+// CRISocket is where the kubelet of a kubeadm cluster finds containerd.
+const CRISocket = "unix:///run/containerd/containerd.sock"
+
 // Want is what Slipway keeps on one Node.
 type Want struct {
 	Labels      map[string]string
@@ -34,13 +39,21 @@ type Want struct {
 }
 
 // For returns what the machine's Node should have.
-func For(m *survey.Machine, hasWorkers bool) Want {
+func For(c *spec.Cluster, m *survey.Machine) Want {
 	w := Want{Labels: map[string]string{}, Annotations: map[string]string{}, Taints: Taints(m.Machine), Identity: m.Identity(), HostKey: m.HostKey}
 	if m.IsControlPlane() {
-		w.Labels["node-role.kubernetes.io/control-plane"] = ""
-		if hasWorkers {
+		w.Labels[controlPlaneLabel] = ""
+		if c.Kubernetes.Distribution == spec.DistributionK3s {
+			// k3s puts this value back each time that it starts.
+			w.Labels[controlPlaneLabel] = "true"
+		}
+		if slices.ContainsFunc(c.Machines, func(other spec.Machine) bool { return other.Role == spec.Worker }) {
 			w.Labels[corev1.LabelNodeExcludeBalancers] = ""
 		}
+	}
+	if k := c.Kubernetes; k.Distribution == spec.Kubeadm && k.Version.Minor <= 33 {
+		// kubeadm's upgrade reads this; later releases keep it in a file.
+		w.Annotations["kubeadm.alpha.kubernetes.io/cri-socket"] = CRISocket
 	}
 	maps.Copy(w.Labels, m.Labels)
 	return w

@@ -23,7 +23,8 @@ func TestOnlyItsOwnLabelsAndTaintsAreRemoved(t *testing.T) {
 		{"labels: {a: z}\ntaints: [a=z:NoSchedule]", map[string]string{"theirs": "1", "a": "z"}, []string{"a:NoExecute", "a=z:NoSchedule"}},
 		{"", map[string]string{"theirs": "1"}, []string{"a:NoExecute"}},
 	} {
-		want := For(surveytest.New(t, "cp1 w1", c.yaml).M("w1"), true)
+		f := surveytest.New(t, "cp1 w1", c.yaml)
+		want := For(f.Cluster, f.M("w1"))
 		// Had Changes changed the Node, apply would find nothing to do.
 		if shown, made := want.Changes(n), want.apply(n); len(made) == 0 || !cmp.Equal(shown, made) {
 			t.Errorf("%q: showed %q, and made %q", c.yaml, shown, made)
@@ -43,7 +44,8 @@ func TestOnlyItsOwnLabelsAndTaintsAreRemoved(t *testing.T) {
 
 func TestControlPlanesTakeTrafficOnlyWithoutWorkers(t *testing.T) {
 	for names, hasWorkers := range map[string]bool{"cp1": false, "cp1 w1": true} {
-		want := For(surveytest.New(t, names).M("cp1"), hasWorkers)
+		f := surveytest.New(t, names)
+		want := For(f.Cluster, f.M("cp1"))
 		if _, excluded := want.Labels[corev1.LabelNodeExcludeBalancers]; excluded != hasWorkers || (len(want.Taints) > 0) != hasWorkers {
 			t.Errorf("%s: got %+v", names, want)
 		}
@@ -51,13 +53,14 @@ func TestControlPlanesTakeTrafficOnlyWithoutWorkers(t *testing.T) {
 }
 
 func TestIdentityIsRecordedOnce(t *testing.T) {
-	m, n := surveytest.New(t, "cp1").M("cp1"), &corev1.Node{}
-	For(m, false).apply(n)
+	f := surveytest.New(t, "cp1")
+	m, n := f.M("cp1"), &corev1.Node{}
+	For(f.Cluster, m).apply(n)
 	if diff := cmp.Diff(m.Identity(), survey.RecordedIdentity(n)); diff != "" {
 		t.Error(diff)
 	}
 	m.Facts.HostKeys = []string{"SHA256:added"}
-	if changes := For(m, false).Changes(n); len(changes) > 0 {
+	if changes := For(f.Cluster, m).Changes(n); len(changes) > 0 {
 		t.Errorf("one more host key gives %q", changes)
 	}
 }

@@ -31,7 +31,7 @@ func (f *Fleet) Record() *op.Founding {
 func (f *Fleet) Establish() *Fleet {
 	for _, m := range f.Machines {
 		m.Facts.Member = op.Member{Cluster: f.Cluster.Name, Machine: m.Name, NodeIPs: m.NodeIPs, ClusterID: ClusterID, Joined: true}
-		m.Facts.Units[op.KubeletUnit] = Running
+		m.Facts.Units[survey.KubeletUnit(f.Cluster, m.Machine)] = Running
 		f.Register(m)
 		if m.IsControlPlane() {
 			m.Facts.Founding, m.Facts.EtcdData, m.Facts.Member.EtcdStarted = f.Record(), true, true
@@ -72,7 +72,7 @@ func (f *Fleet) RemoveMember(machine string) {
 }
 
 func (f *Fleet) runsEtcd(m *survey.Machine) bool {
-	return m.Err == nil && m.Facts.EtcdData && m.Facts.Units[op.KubeletUnit].Active && f.Member(m.Name) != nil
+	return m.Err == nil && m.Facts.EtcdData && m.Facts.Units[survey.KubeletUnit(f.Cluster, m.Machine)].Active && f.Member(m.Name) != nil
 }
 
 func (f *Fleet) etcdView(m *survey.Machine) *op.Etcd {

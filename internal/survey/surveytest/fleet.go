@@ -133,7 +133,7 @@ func (f *Fleet) Survey() *survey.Survey {
 		if m.Err == nil {
 			seen = *m
 			seen.Place, seen.Facts.Etcd = survey.Locate(f.Cluster, m.Machine, m.Facts), f.etcdView(m)
-			seen.Facts.APIReady = seen.EtcdHealthy()
+			seen.Facts.APIReady = seen.EtcdHealthy() || m.Facts.K3s.SQLite && m.Facts.Units[op.K3sUnit].Active
 		}
 		if s.API == nil && seen.Facts.APIReady && m.Facts.Member.Cluster == f.Cluster.Name {
 			s.API = &survey.API{Via: &seen, Nodes: f.Nodes}

@@ -1,4 +1,5 @@
-package kubeadm
+// Package leave plans how machines leave a cluster, under any distribution.
+package leave
 
 import (
 	"cmp"
@@ -8,15 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/distro/roster"
 	"slipway.dev/slipway/internal/distro/step"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/survey"
 )
 
-// PlanReset decides what reset does. It contacts nothing.
-func PlanReset(in ResetInput) *plan.Plan {
-	p := &plan.Plan{Findings: mixedClusters(in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.Member.Cluster == in.Cluster }))}
+// Plan decides what reset does. It contacts nothing.
+func Plan(in distro.ResetInput) *plan.Plan {
+	p := &plan.Plan{Findings: roster.MixedClusters(in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.Member.Cluster == in.Cluster }))}
 	if p.Blocked() {
 		return p
 	}
@@ -41,14 +45,14 @@ func PlanReset(in ResetInput) *plan.Plan {
 		case via != nil && in.Survey.Node(m.Name) != nil:
 			step.Add(p, m.Name, step.Def{
 				Key: "node", Title: "delete the Node", Why: "its pods can then start elsewhere", Impact: plan.Destroys, Needs: []plan.ID{cleaned},
-				Run: func(ctx context.Context, r plan.Reporter) error { return deleteNode(ctx, r, via, m.Name) },
+				Run: func(ctx context.Context, r plan.Reporter) error { return nodes.Forget(ctx, r, via, m.Name) },
 			})
 		}
 	}
 	return p
 }
 
-func warnOfOthers(p *plan.Plan, in ResetInput) {
+func warnOfOthers(p *plan.Plan, in distro.ResetInput) {
 	if in.Survey.API == nil {
 		return
 	}
@@ -65,9 +69,9 @@ func warnOfOthers(p *plan.Plan, in ResetInput) {
 }
 
 // planLeaving takes control planes out of etcd one at a time, unless that would cost the quorum.
-func planLeaving(p *plan.Plan, in ResetInput) map[*survey.Machine]plan.ID {
+func planLeaving(p *plan.Plan, in distro.ResetInput) map[*survey.Machine]plan.ID {
 	withData := in.Survey.Where(func(m *survey.Machine) bool { return m.Facts.EtcdData && m.Facts.Member.Cluster == in.Cluster })
-	q := surveyedQuorum(withData)
+	q := roster.Surveyed(withData)
 	refuse := func(m *survey.Machine, cause error) {
 		p.Findings = append(p.Findings, plan.Finding{
 			Severity: plan.Error, Machine: m.Name, Check: "quorum", Message: "resetting it would cost the cluster its quorum: " + cause.Error(),
@@ -82,11 +86,17 @@ func planLeaving(p *plan.Plan, in ResetInput) map[*survey.Machine]plan.ID {
 	steps := map[*survey.Machine]plan.ID{}
 	var last plan.ID
 	for _, m := range targets {
-		member, listed := q.member(m)
-		if !listed && (q.members != nil || !m.Facts.EtcdData) {
+		if m.Facts.K3s.SQLite && !m.Facts.EtcdData {
+			p.Findings = append(p.Findings, plan.Finding{
+				Severity: plan.Error, Machine: m.Name, Check: "quorum", Message: "it holds the cluster's only database",
+				Fix: "To destroy the whole cluster, run: slipway reset --cluster " + in.Cluster,
+			})
+		}
+		member, listed := q.Member(m)
+		if !listed && (q.Members != nil || !m.Facts.EtcdData) {
 			continue
 		}
-		rest, err := q.without(member.ID)
+		rest, err := q.Without(member.ID)
 		if err != nil {
 			refuse(m, err)
 			continue
@@ -102,7 +112,7 @@ func planLeaving(p *plan.Plan, in ResetInput) map[*survey.Machine]plan.ID {
 						return err
 					}
 				}
-				return removeMember(ctx, r, withData, member.ID)
+				return roster.RemoveMember(ctx, r, withData, member.ID)
 			},
 		})
 		steps[m] = last
@@ -110,15 +120,17 @@ func planLeaving(p *plan.Plan, in ResetInput) map[*survey.Machine]plan.ID {
 	return steps
 }
 
-func planClean(p *plan.Plan, in ResetInput, m *survey.Machine, after plan.ID) plan.ID {
+func planClean(p *plan.Plan, in distro.ResetInput, m *survey.Machine, after plan.ID) plan.ID {
 	if m.Facts.Member.Cluster == "" {
 		return ""
 	}
 	changes := []string{"stop its pods, and remove Kubernetes, containerd, their data and all else that Slipway added"}
 	if m.Facts.EtcdData {
 		changes = append(changes, "delete its etcd data")
+	} else if m.Facts.K3s.SQLite {
+		changes = append(changes, "delete the cluster's database")
 	}
-	var request op.Reset
+	request := op.Reset{Addresses: in.Addresses}
 	var kept []string
 	for _, v := range in.Volumes[m.Name] {
 		if in.DeleteVolumes && v.Deletable() {

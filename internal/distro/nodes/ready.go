@@ -1,4 +1,4 @@
-package kubeadm
+package nodes
 
 import (
 	"context"
@@ -13,6 +13,11 @@ import (
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 )
+
+// APIReady is nil if the API server is ready.
+func APIReady(ctx context.Context, kube survey.Kube) error {
+	return readiness(kube.Core.RESTClient().Get().AbsPath("/readyz").DoRaw(ctx))
+}
 
 // readiness turns the answer of /readyz into the names of the checks that fail.
 func readiness(body []byte, err error) error {
@@ -32,7 +37,8 @@ func readiness(body []byte, err error) error {
 	return errors.New("not ready: " + strings.Join(failing, ", "))
 }
 
-func nodeReady(ctx context.Context, kube survey.Kube, name string, cni spec.CNIProvider) error {
+// Ready is nil if the Node is Ready, and otherwise says why not.
+func Ready(ctx context.Context, kube survey.Kube, name string, cni spec.CNIProvider) error {
 	node, err := kube.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case err != nil:
@@ -45,8 +51,8 @@ func nodeReady(ctx context.Context, kube survey.Kube, name string, cni spec.CNIP
 	return errors.New(survey.NotReady(node))
 }
 
-// podsReady succeeds once there are such pods in kube-system and all are ready.
-func podsReady(ctx context.Context, kube survey.Kube, which metav1.ListOptions) error {
+// PodsReady succeeds once there are such pods in kube-system and all are ready.
+func PodsReady(ctx context.Context, kube survey.Kube, which metav1.ListOptions) error {
 	pods, err := kube.Core.Pods(metav1.NamespaceSystem).List(ctx, which)
 	if err != nil {
 		return err

@@ -1,0 +1,106 @@
+// Package course is the part of a plan that is the same under every distribution: the API address,
+// the add-ons' turns, Nodes, and each machine's last step.
+package course
+
+import (
+	"context"
+	"fmt"
+
+	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/host"
+	"slipway.dev/slipway/internal/distro/nodes"
+	"slipway.dev/slipway/internal/distro/roster"
+	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/egress"
+	"slipway.dev/slipway/internal/plan"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// Course is a plan in the making.
+type Course struct {
+	distro.Input
+	Plan   *plan.Plan
+	Host   *host.Planner
+	Roster *roster.Roster
+	// Via is the control plane through which cluster-wide work is done. It is nil if none answered.
+	Via *survey.Machine
+}
+
+// New starts a plan, with the roster's findings.
+func New(in distro.Input) (*Course, error) {
+	c := &Course{Input: in, Roster: roster.Read(in.Cluster, in.Survey, in.Replace)}
+	c.Plan = &plan.Plan{Findings: c.Roster.Findings}
+	c.Host = host.NewPlanner(c.Plan, in.Cluster, in.Source)
+	if c.Via = in.Survey.First(c.IsFounder); in.Survey.API != nil {
+		c.Via = in.Survey.API.Via
+	}
+	env, err := egress.Env(in.Cluster, nil, in.Reveal)
+	c.Host.Env = env.List()
+	return c, err
+}
+
+// IsFounder reports whether m is a control plane that doesn't enter as a learner in this run.
+func (c *Course) IsFounder(m *survey.Machine) bool {
+	return m.IsControlPlane() && c.Roster.Entries[m] != roster.Joins
+}
+
+// Refuse adds a finding that stops the run.
+func (c *Course) Refuse(machine, check, message, fix string) {
+	c.Plan.Findings = append(c.Plan.Findings, plan.Finding{Severity: plan.Error, Machine: machine, Check: check, Message: message, Fix: fix})
+}
+
+// CheckAPI refuses to add machines to a cluster that is down. What is broken on its own machines
+// can still be mended, which may bring it back.
+func (c *Course) CheckAPI() {
+	if c.Survey.API != nil || !c.Roster.Established {
+		return
+	}
+	c.Plan.Findings = append(c.Plan.Findings, plan.Finding{
+		Severity: plan.Warning, Check: "api", Message: "no control plane's API server is ready, so the Nodes were not checked",
+		Fix: "slipway status shows each control plane's state.",
+	})
+	for _, m := range c.Survey.Reached() {
+		if m.Fresh() || !m.Facts.Member.Joined && c.Via == nil {
+			c.Refuse(m.Name, "api", "it can't be added while the cluster's API is down",
+				"Bring the control planes back first, or apply without this machine to mend them.")
+		}
+	}
+}
+
+// ForgetReplaced plans the removal of what the cluster still has of machines named in --replace.
+func (c *Course) ForgetReplaced() map[*survey.Machine]plan.ID {
+	steps := map[*survey.Machine]plan.ID{}
+	var lastRemoval plan.ID
+	for _, m := range c.Survey.Reached() {
+		member, stale := c.Roster.Stale[m]
+		if !c.Replace[m.Name] || !m.Fresh() || !stale && c.Survey.Node(m.Name) == nil {
+			continue
+		}
+		def := step.Def{Key: "forget", Title: "forget the machine that it replaces", Why: "--replace names it", Impact: plan.Destroys}
+		if stale {
+			def.Needs = []plan.ID{lastRemoval}
+			def.Changes = append(def.Changes, fmt.Sprintf("remove the etcd member %s (%x)", member.Name, member.ID))
+		}
+		def.Changes = append(def.Changes, "delete the Node "+m.Name)
+		def.Run = func(ctx context.Context, r plan.Reporter) error {
+			if stale {
+				if err := roster.RemoveMember(ctx, r, c.Roster.ControlPlanes, member.ID); err != nil {
+					return err
+				}
+			}
+			return nodes.Forget(ctx, r, c.Via, m.Name)
+		}
+		if steps[m] = step.Add(c.Plan, m.Name, def); stale {
+			lastRemoval = steps[m]
+		}
+	}
+	return steps
+}
+
+// AddonSteps gives one stage of the add-ons its turn, such as distro.Addons.Network.
+func (c *Course) AddonSteps(stage func(distro.Addons, *plan.Plan, *survey.Machine, ...plan.ID) []plan.ID, needs ...plan.ID) []plan.ID {
+	if c.Addons == nil || c.Via == nil || c.Survey.API == nil && c.Roster.Established {
+		return nil
+	}
+	return stage(c.Addons, c.Plan, c.Via, needs...)
+}

@@ -1,0 +1,56 @@
+package k3s
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/survey"
+)
+
+// The tokens' names: in the founding record, and as files in a server's data.
+const (
+	serverToken = "token"
+	agentToken  = "agent-token"
+)
+
+var tokenFields = map[string]string{serverToken: "k3s.token", agentToken: "k3s.agentToken"}
+
+// tokens is what a machine needs to enter the cluster.
+type tokens struct{ clusterID, server, agent string }
+
+// tokenFiles gives a worker only the token of agents.
+func tokenFiles(m *survey.Machine, t tokens) []op.File {
+	file := func(path, token string) op.File {
+		return op.File{Path: path, Content: []byte(token + "\n"), Mode: 0o600}
+	}
+	if m.IsControlPlane() {
+		return []op.File{file(tokenFile, t.server), file(agentTokenFile, password(t.agent))}
+	}
+	return []op.File{file(tokenFile, t.agent)}
+}
+
+// fullForm starts a token that also authenticates the servers, by the hash of their authority.
+var fullForm = regexp.MustCompile(`^K10[0-9a-f]*::[^:]*:`)
+
+func password(token string) string { return fullForm.ReplaceAllString(token, "") }
+
+const tokenFix = "Leave it out of the file, as Slipway reads the cluster's own from a server, or give the one in %s there."
+
+func (p *planner) checkTokens() {
+	source := p.secrets.source
+	if source == nil {
+		return
+	}
+	for _, t := range [][2]string{{serverToken, source.Facts.K3s.Token}, {agentToken, source.Facts.K3s.AgentToken}} {
+		name, digest := t[0], t[1]
+		switch given := p.secrets.given[name]; {
+		case given == "":
+		case !p.Roster.Founded && fullForm.MatchString(given):
+			p.Refuse("", "token", tokenFields[name]+" starts with the hash of an authority, which a new cluster doesn't have yet", "Give only the part after its last colon.")
+		case source.HasData() && digest != "" && digest != op.Digest([]byte(password(given))):
+			p.Refuse("", "token", tokenFields[name]+" is not the cluster's", fmt.Sprintf(tokenFix, path.Join(op.K3sServerDir, name)))
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package roster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"slipway.dev/slipway/internal/op"
+	"slipway.dev/slipway/internal/survey"
+)
+
+func (r *Roster) readFounded(startOver string) {
+	if r.Record != nil {
+		r.Founders = foundersOf(r.Record)
+	}
+	// The founders are still to bring etcd up, and joiners wait for that.
+	founding := r.Record != nil && !r.Established && r.Quorum.Members == nil
+	if founding {
+		r.checkFounders(startOver)
+	}
+	var resumed, added []*survey.Machine
+	for _, m := range r.ControlPlanes {
+		member, listed := r.Quorum.Member(m)
+		switch {
+		case m.HasData() && listed && member.Learner, !m.HasData() && member.Learner && !member.Started:
+			resumed = append(resumed, m)
+		case m.HasData() && !listed && r.Quorum.Members != nil:
+			r.refuse(m.Name, "etcd", "it has etcd data, but was removed from etcd", fmt.Sprintf("Run slipway reset %s, then apply again.", m.Name))
+		case m.HasData():
+			r.Entries[m] = IsMember
+		case m.Facts.Member.EtcdStarted && r.sqlite:
+			r.refuse(m.Name, "datastore", "it has lost its database, "+op.K3sSQLite, "Restore that file from a backup. "+startOver)
+		case m.Facts.Member.EtcdStarted || member.Started && (!m.Fresh() || m.Facts.Founding != nil):
+			r.refuse(m.Name, "etcd", "its etcd member has lost its data, and must be replaced",
+				fmt.Sprintf("Run slipway reset %s, then apply again, and it joins as a new member.", m.Name))
+		case !r.alone && m.Facts.Founding != nil && (listed || r.Quorum.Members == nil):
+			r.Entries[m] = Founds
+		case founding && slices.ContainsFunc(r.Founders, func(f op.EtcdMember) bool { return f.Name == m.Name }):
+			r.refuse(m.Name, "etcd", "it has lost its founding record, and etcd has no quorum that could replace it", startOver)
+		case listed && !r.replace[m.Name]:
+			r.refuse(m.Name, "identity", "etcd has a member of this name, but the machine has none of its data",
+				fmt.Sprintf("If it was wiped or replaced, run apply with --replace %s: the old member is removed, and it joins anew.", m.Name))
+		case listed:
+			r.Stale[m], added = member, append(added, m)
+		case r.sqlite && r.survey.First((*survey.Machine).HasData) != nil:
+			r.refuse(m.Name, "datastore", "the cluster keeps its state in SQLite on another machine, so no server can join", startOver)
+		default:
+			added = append(added, m)
+		}
+	}
+	r.Joiners = slices.Concat(resumed, added)
+	for _, m := range r.Joiners {
+		r.Entries[m] = Joins
+	}
+	if len(r.Joiners) > 0 && !founding && !r.sqlite {
+		r.checkJoin(startOver)
+	}
+	if !slices.ContainsFunc(r.survey.Machines, func(m *survey.Machine) bool { return m.HasData() || m.IsControlPlane() && m.Err != nil }) {
+		r.refuse("", "founding", "the machines belong to a cluster, but no control plane has its data", "Slipway never founds a second cluster in its place. "+startOver)
+	}
+}
+
+// checkJoin demands what etcd itself does of a change of Members: that all who stay are healthy.
+func (r *Roster) checkJoin(startOver string) {
+	names := strings.Join(survey.Names(r.Joiners), ", ")
+	if r.Quorum.Members == nil {
+		r.refuse("", "etcd", fmt.Sprintf("%s can't join, because no etcd member has a quorum", names),
+			"Bring a majority of the existing control planes back first. "+startOver)
+		return
+	}
+	expected := map[uint64]bool{}
+	for _, m := range r.Joiners {
+		if member, ok := r.Quorum.Member(m); ok {
+			expected[member.ID] = true
+		}
+	}
+	for _, member := range r.Quorum.Members {
+		if r.Quorum.healthy[member.ID] == nil && !expected[member.ID] {
+			r.refuse("", "etcd", fmt.Sprintf("%s can't join while the etcd member %s is not known to be healthy", names, cmp.Or(member.Name, member.PeerURL)),
+				"It must be in the cluster file. Bring it back, or put a new machine in its entry and apply with --replace.")
+		}
+	}
+}
