@@ -217,6 +217,19 @@ func TestTimeoutShowsThePods(t *testing.T) {
 	}
 }
 
+func TestDeletedJobRunsAgainOnlyIfItHadNotCompleted(t *testing.T) {
+	w := newWorld(t, "addons: [{name: m, manifests: [m.yaml], timeout: 1s}]\n")
+	w.write("m.yaml", object("batch/v1", "Job", "seed"))
+	w.api.stuck["seed"] = true
+	w.says(w.fails(), "Job seed has not completed")
+	clear(w.api.stuck)
+	delete(w.api.objects, "jobs/default/seed")
+	w.apply()
+	w.has("jobs/default/seed")
+	delete(w.api.objects, "jobs/default/seed")
+	w.says(show(w.plan()), "!add-on")
+}
+
 func TestHooksOfACNIDoNotHoldUpItsNodes(t *testing.T) {
 	w := newWorld(t, "timeouts: {addon: 1s}\n")
 	w.write("web/templates/hooks.yaml", hookJob("before", "pre-install")+hookJob("after", "post-install"))

@@ -83,6 +83,13 @@ func TestBrokenChartStopsThePlan(t *testing.T) {
 	w.says(show(w.plan()), "!error", "install add-on web")
 }
 
+func TestPlanCountsAChartsOwnCRDsAsServed(t *testing.T) {
+	w := newWorld(t, webAddon)
+	w.write("web/crds/widget.yaml", crd("widgets.example.com")+"spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}\n")
+	w.write("web/templates/if.yaml", "{{ if .Capabilities.APIVersions.Has `example.com/v1/Widget` }}\n"+configMap("served")+"{{ end }}")
+	w.says(show(w.plan()), "add ConfigMap served")
+}
+
 func TestNewerRecordIsRefused(t *testing.T) {
 	w := newWorld(t, "")
 	w.api.add("secrets/kube-system/slipway-addon-web", `{"apiVersion": "v1", "kind": "Secret", "type": %q, "data": {%q: %q}}`,

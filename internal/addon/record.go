@@ -71,6 +71,9 @@ type entry struct {
 	Keep bool `json:"keep,omitempty"`
 }
 
+// runsOnce means that the object ends, and may then be cleaned up.
+func (e entry) runsOnce() bool { return e.Is(api.Job, api.Pod) }
+
 // part is objects of an add-on that are applied and pruned together.
 type part string
 

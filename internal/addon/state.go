@@ -73,8 +73,7 @@ func (s *State) check(ctx context.Context, set *Set) (err error) {
 	watched := map[string][]entry{}
 	for _, w := range set.addons {
 		if r := s.records[w.Name]; r != nil {
-			// Jobs and Pods end, and are cleaned up.
-			watched[w.Name] = slices.DeleteFunc(slices.Clone(r.Objects), func(e entry) bool { return e.Digest == "" || e.Resource == "" || e.Is(api.Job, api.Pod) })
+			watched[w.Name] = slices.DeleteFunc(slices.Clone(r.Objects), func(e entry) bool { return e.Digest == "" || e.Resource == "" || e.runsOnce() })
 		}
 		for _, e := range watched[w.Name] {
 			if lists[e.GVR()] == nil {

@@ -20,8 +20,6 @@ import (
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"slipway.dev/slipway/internal/addon/api"
@@ -35,47 +33,6 @@ type templated struct {
 	hooks         []*release.Hook
 	// manifest and notes are as Helm stores them.
 	manifest, notes string
-}
-
-// target is the cluster that a chart is templated for.
-type target struct {
-	capabilities *common.Capabilities
-	// config serves the lookup function. Without it, nothing is found.
-	config   *rest.Config
-	revision int
-	upgrade  bool
-}
-
-func offlineTarget(kubeVersion string) (target, error) {
-	t := target{capabilities: common.DefaultCapabilities.Copy(), revision: 1}
-	version, err := common.ParseKubeVersion(kubeVersion)
-	if err == nil {
-		t.capabilities.KubeVersion = *version
-	}
-	return t, err
-}
-
-func liveTarget(c *api.Client) (target, error) {
-	c.Discovery.Invalidate()
-	version, err := c.Discovery.ServerVersion()
-	if err != nil {
-		return target{}, err
-	}
-	// An aggregated API that is down must not keep its own chart from mending it.
-	_, lists, err := c.Discovery.ServerGroupsAndResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return target{}, err
-	}
-	var served common.VersionSet
-	for _, list := range lists {
-		served = append(served, list.GroupVersion)
-		for _, r := range list.APIResources {
-			served = append(served, list.GroupVersion+"/"+r.Kind)
-		}
-	}
-	t, err := offlineTarget(version.GitVersion)
-	t.capabilities.APIVersions, t.config = served, rest.CopyConfig(c.Config)
-	return t, err
 }
 
 // prepare gives the chart without the subcharts that its values turn off, and its crds/ folders.
@@ -111,7 +68,10 @@ func (w *wanted) template(ctx context.Context, on target) (*templated, error) {
 	}
 	options := common.ReleaseOptions{Name: w.Name, Namespace: w.Namespace, Revision: on.revision, IsInstall: !on.upgrade, IsUpgrade: on.upgrade}
 	skipSchema := on.config == nil && anyChart(t.chart, func(c *chart.Chart) bool { return remoteRef.Match(c.Schema) })
-	values, err := chartvalues.ToRenderValuesWithSchemaValidation(t.chart, runtime.DeepCopyJSON(w.values), options, on.capabilities, skipSchema)
+	// The crds/ folders go in first, so a preview must count their kinds as served.
+	capabilities := on.capabilities.Copy()
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, servedBy(t.crds))
+	values, err := chartvalues.ToRenderValuesWithSchemaValidation(t.chart, runtime.DeepCopyJSON(w.values), options, capabilities, skipSchema)
 	if err != nil {
 		return nil, err
 	}

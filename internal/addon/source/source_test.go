@@ -78,6 +78,8 @@ func TestManifestMistakes(t *testing.T) {
 		{"m.yaml", yamlMap("a") + yamlMap("b"), "m.yaml:5: mapping key \"apiVersion\" already defined at line 1; remove one, or put ---"},
 		{"m.yaml", yamlMap("a") + "data:\n\tk: v\n", "m.yaml:6: found character that cannot start any token; indent with spaces"},
 		{"m.yaml", yamlMap("a") + "---\nreplicas: 2\n", "m.yaml:6: this object has no kind"},
+		{"m.yaml", "```yaml\n" + yamlMap("a") + "```\n", "m.yaml:1: this line has a Markdown fence"},
+		{"m.yaml", yamlMap("a") + "data:\n\u00a0\u00a0k: v\n", "m.yaml:6: this line has a no-break space"},
 		{"m.yaml", "kind: Pod\n", "m.yaml:1: this Pod needs an apiVersion"},
 		{"m.yaml", "<html>", "m.yaml:1: this is not a Kubernetes object"},
 		{"m.yaml", yamlMap("1"), "needs a metadata.name"},

@@ -3,6 +3,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,11 +75,10 @@ func documents(file string, data []byte) ([]document, error) {
 			return docs, nil
 		}
 		if err == nil {
-			asKubernetes(&root)
-			err = root.Decode(&value)
+			err = errors.Join(asKubernetes(&root), root.Decode(&value))
 		}
 		if err != nil {
-			return nil, yamlProblem(file, err)
+			return nil, yamlProblem(file, data, err)
 		}
 		if value == nil {
 			continue
@@ -106,7 +106,7 @@ func jsonDocuments(data []byte) (docs []document, ok bool) {
 }
 
 // asKubernetes gives scalars the types that kubectl and Helm find: yes and on are true, and dates and keys are text.
-func asKubernetes(n *yaml.Node) {
+func asKubernetes(n *yaml.Node) (err error) {
 	var truth bool
 	switch tag := n.ShortTag(); {
 	case n.Kind != yaml.ScalarNode:
@@ -117,16 +117,29 @@ func asKubernetes(n *yaml.Node) {
 	}
 	for i, child := range n.Content {
 		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
-			asKubernetes(child)
+			err = cmp.Or(err, asKubernetes(child))
+		} else if child.Style == 0 && strings.HasPrefix(child.Value, "\u00a0") {
+			err = fmt.Errorf("line %d: it is indented with no-break spaces", child.Line)
 		} else if child.Kind == yaml.ScalarNode && child.ShortTag() != "!!merge" {
 			child.Tag = "!!str"
 		}
 	}
+	return err
 }
 
 var yamlLine = regexp.MustCompile(`\bline (\d+): (.*)`)
 
-func yamlProblem(file string, err error) error {
+// pasted finds what a web page leaves in text that was copied from it.
+var pasted = regexp.MustCompile("(?m)^```|^[ -]*([\\w./-]+:)?\u00a0")
+
+func yamlProblem(file string, data []byte, err error) error {
+	if at := pasted.FindIndex(data); at != nil {
+		what := "a no-break space; type a plain one"
+		if data[at[0]] == '`' {
+			what = "a Markdown fence; delete it"
+		}
+		return problem(file, 1+bytes.Count(data[:at[0]], []byte("\n")), "this line has %s", what)
+	}
 	found := yamlLine.FindStringSubmatch(err.Error())
 	if found == nil {
 		message := strings.TrimPrefix(err.Error(), "yaml: ")
