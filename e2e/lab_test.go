@@ -123,6 +123,13 @@ func (l lab) apply(args ...string) string {
 	return r.Stderr
 }
 
+// record keeps all that Slipway prints from now on.
+func (l lab) record() *strings.Builder {
+	said := &strings.Builder{}
+	l.Transcript = said
+	return said
+}
+
 func (l lab) nothingToDo() {
 	l.t.Helper()
 	l.ok(l.Slipway("plan", "--detailed-exitcode"))

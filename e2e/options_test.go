@@ -85,18 +85,21 @@ func TestOwnBalancerAndCNI(t *testing.T) {
 	l.nothingToDo()
 }
 
-// TestDualStack also has an IPv6 API address, and finds the IPv6 node addresses itself.
+// TestDualStack also has an IPv6 API address and MetalLB, and finds the IPv6 node addresses itself.
 func TestDualStack(t *testing.T) {
 	long(t)
 	const address = "fd77::100"
-	l := up(t, "--control-planes", "3", "--workers", "1")
+	l := up(t, "--control-planes", "3", "--workers", "1", "--addons")
 	l.edit("endpoint: {address: 10.77.0.100}", `endpoint: {address: "`+address+`"}
 network: {pods: [10.244.0.0/16, "fd44::/56"], services: [10.96.0.0/12, "fd96::/112"]}`)
+	l.useMetalLB(`  pools: [{addresses: [10.77.0.200/30, "fd77::200/126"]}]` + "\n")
 	bare := l.footprint(fourHosts...)
 	l.apply()
 	l.servesAcross("w1", "cp1")
 	l.equal("the pod's addresses", l.kubectl("get", "pod", "web-w1", "-o", "go-template={{len .status.podIPs}}"), "2")
 	l.contains(l.sh("w1", "nft list table inet slipway"), "ip6 saddr fd44::/56 ip6 daddr != fd44::/56 ip6 daddr != ff00::/8 masquerade")
+	l.balance("web-w1")
+	l.reachedAt("web-w1", "10.77.0.200", "fd77::200")
 
 	holder, others := l.holder(address)
 	l.ok(l.Control("power", holder, "off"))

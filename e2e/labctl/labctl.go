@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +22,9 @@ type Lab struct {
 	Dir string
 	// Env is added to the environment of commands on the lab's network.
 	Env []string
-	bin string
+	// Transcript, if set, gets all that Slipway prints.
+	Transcript io.Writer
+	bin        string
 }
 
 // Result is how a command ended.
@@ -103,7 +106,13 @@ func (l *Lab) Exec(argv ...string) Result {
 }
 
 // Slipway runs slipway, which finds the lab's cluster.yaml by default.
-func (l *Lab) Slipway(args ...string) Result { return l.Exec(append([]string{"slipway"}, args...)...) }
+func (l *Lab) Slipway(args ...string) Result {
+	r := l.Exec(append([]string{"slipway"}, args...)...)
+	if l.Transcript != nil {
+		_, _ = fmt.Fprintf(l.Transcript, "$ slipway %s\n%s%s", strings.Join(args, " "), r.Stdout, r.Stderr)
+	}
+	return r
+}
 
 // Shell runs a script as root on a host.
 func (l *Lab) Shell(host, script string) Result { return l.Control("ssh", host, "--", script) }
