@@ -17,7 +17,7 @@ type Addon struct {
 	ValuesFiles []Path `json:"valuesFiles,omitempty"`
 	// Values for the chart, over those of the files.
 	Values Values `json:"values,omitempty"`
-	// Values that are secret, by their dotted paths, over all others.
+	// Values that are secret, by their dotted paths, over all others. A backslash before a dot makes it part of a key.
 	SecretValues map[string]Secret `json:"secretValues,omitempty"`
 	// Files or folders of objects, applied once the chart is ready.
 	Manifests []Download `json:"manifests,omitempty"`
