@@ -32,6 +32,14 @@ func TestUpstreamLayouts(t *testing.T) {
 			Ref{CNIPlugins, "1.8.0", "amd64"}, github + "containernetworking/plugins/releases/download/v1.8.0/cni-plugins-linux-amd64-v1.8.0.tgz",
 			"cni-plugins-linux-amd64-v1.8.0.tgz.sha256", digest + "  cni-plugins-linux-amd64-v1.8.0.tgz\n",
 		},
+		{
+			Ref{K3s, "1.34.3+k3s1", "amd64"}, github + "k3s-io/k3s/releases/download/v1.34.3%2Bk3s1/k3s", "sha256sum-amd64.txt",
+			sum("a") + "  k3s-airgap-images-amd64.tar\n" + digest + "  k3s\n",
+		},
+		{
+			Ref{K3s, "1.34.3+k3s1", "arm64"}, github + "k3s-io/k3s/releases/download/v1.34.3%2Bk3s1/k3s-arm64", "sha256sum-arm64.txt",
+			sum("a") + "  k3s-airgap-images-arm64.tar\n" + digest + "  k3s-arm64\n",
+		},
 	} {
 		t.Run(tc.ref.String(), func(t *testing.T) {
 			if got := new(Cache).URL(tc.ref); got != "https://"+tc.file {

@@ -47,8 +47,6 @@ type renderer struct {
 	reveal         host.Reveal
 	registries     registries
 	apiServerFiles []op.File
-	// masked names the flags whose values must not be shown.
-	masked []string
 }
 
 func newRenderer(c *spec.Cluster, reveal host.Reveal) (r *renderer, err error) {
@@ -91,14 +89,8 @@ func (r *renderer) render(m *survey.Machine) (out rendered, err error) {
 		}
 		out.files = append(out.files, private(kubeletFile, string(text)))
 	}
-	f := config(c, m, r.registries)
-	for _, name := range r.masked {
-		if f[name] != nil {
-			f[name] = []string{hidden}
-		}
-	}
 	proxy, err := host.ProxyEnv(c, m, r.reveal)
-	out.files = slices.Concat(out.files, []op.File{private(configFile, f.text(server))}, unitFiles(c, m.Machine, proxy.File()))
+	out.files = slices.Concat(out.files, []op.File{private(configFile, config(c, m, r.registries).text(server))}, unitFiles(c, m.Machine, proxy.File()))
 	return out, err
 }
 
@@ -132,11 +124,10 @@ func allSettings(c *spec.Cluster, m *survey.Machine, apiServerFiles []op.File) s
 
 // Render gives the files that a new cluster would get. What only a survey can tell has a placeholder.
 func (Distribution) Render(c *spec.Cluster, emit func(name string, content []byte) error) error {
-	r, err := newRenderer(c, func(spec.Secret) ([]byte, error) { return []byte(hidden + "\n"), nil })
+	r, err := newRenderer(c, func(spec.Secret) ([]byte, error) { return []byte(hidden), nil })
 	if err != nil {
 		return err
 	}
-	r.masked = []string{"etcd-s3-access-key", "etcd-s3-secret-key", "etcd-s3-session-token", "etcd-s3-proxy", "vpn-auth"}
 	var founder *survey.Machine
 	for _, entry := range c.Machines {
 		m := survey.Unsurveyed(c, entry)
