@@ -27,6 +27,10 @@ func Run(ctx context.Context, l *ledger.Ledger, r op.Reset) (op.ResetResult, err
 	if err != nil || e.Version == 0 {
 		return result, err
 	}
+	// What an earlier cluster left there is volume data too, and goes once it is named.
+	if _, notLink := os.Readlink(op.K3sStorageDir); notLink != nil && slices.Contains(r.Delete, op.K3sStorageDir) {
+		e.Found = slices.DeleteFunc(e.Found, func(path string) bool { return path == op.K3sStorageDir })
+	}
 	// A second try may have no API left to learn from what must be kept.
 	e.Found = ledger.Add(e.Found, r.Keep...)
 	if err := l.Update(func(stored *ledger.Entries) { stored.Member.Resetting, stored.Found = true, e.Found }); err != nil {
