@@ -1,0 +1,172 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"archive/tar"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	k3sTag    = "v1.34.3+k3s1"
+	k3sMirror = "10.77.0.1:8090"
+	k3sFlags  = "../../shared/data/k3s/flags.tsv"
+	k3sFolder = "/github.com/k3s-io/k3s/releases/download/" + k3sTag + "/"
+)
+
+var k3sFile = strings.TrimSuffix("k3s-"+runtime.GOARCH, "-amd64")
+
+// labState is what these tests use of lab.json.
+type labState struct {
+	PIDs  map[string]int
+	Parts struct {
+		Images  map[string]string
+		Kubectl string
+	}
+}
+
+func (l lab) state() (s labState) {
+	l.t.Helper()
+	l.check(json.Unmarshal([]byte(l.read("lab.json")), &s))
+	return s
+}
+
+// serveInside answers at an address on the lab's network until the test ends. The handler itself runs outside.
+func (l lab) serveInside(address string, handler http.Handler) {
+	l.t.Helper()
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", l.state().PIDs["services"]))
+	l.check(err)
+	defer namespace.Close()
+	var listener net.Listener
+	var entered sync.WaitGroup
+	entered.Go(func() {
+		runtime.LockOSThread() // for good, so that the thread ends here
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
+			listener, err = net.Listen("tcp", address)
+		}
+	})
+	entered.Wait()
+	l.check(err)
+	server := &http.Server{Handler: handler}
+	go func() { _ = server.Serve(listener) }()
+	l.t.Cleanup(func() { _ = server.Close() })
+}
+
+var buildDouble = sync.OnceValues(func() ([]byte, error) {
+	flags := fmt.Sprintf("-s -w -X main.version=%s -X main.tester=http://%s", k3sTag, k3sMirror)
+	build := exec.Command("go", "build", "-ldflags", flags, "-o", "../bin/k3sdouble", "./k3sdouble")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("build the double of k3s: %w\n%s", err, out)
+	}
+	return os.ReadFile("../bin/k3sdouble")
+})
+
+// release serves the double as upstream serves k3s, and hears what its copies report.
+type release struct {
+	mu      sync.Mutex
+	program []byte
+	events  []string
+}
+
+func (l lab) serveK3s() *release {
+	l.t.Helper()
+	program, err := buildDouble()
+	l.check(err)
+	r := &release{program: program}
+	images := "k3s-airgap-images-" + runtime.GOARCH + ".tar"
+	sums := fmt.Sprintf("%064d  %s\n%064d  %s.gz\n%x  %s\n%064d  %s.zst\n", 1, images, 2, images, sha256.Sum256(program), k3sFile, 3, images)
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+k3sFolder+"sha256sum-"+runtime.GOARCH+".txt", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, sums) })
+	mux.HandleFunc("GET "+k3sFolder+k3sFile, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(r.offered()) })
+	mux.Handle("GET /parts/", http.StripPrefix("/parts/", http.FileServer(http.Dir(l.doubleParts()))))
+	mux.HandleFunc("POST /events/{kind}", func(_ http.ResponseWriter, req *http.Request) {
+		text, _ := io.ReadAll(req.Body)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.events = append(r.events, req.PathValue("kind")+" "+string(text))
+	})
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, req *http.Request) {
+		http.Redirect(w, req, "http://10.77.0.1:8080"+req.URL.Path, http.StatusFound)
+	})
+	l.serveInside(k3sMirror, mux)
+	return r
+}
+
+func (r *release) offered() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.program
+}
+
+// offer changes the program, and not its sum.
+func (r *release) offer(program []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.program = program
+}
+
+// heard gives the events of these kinds so far, each as "KIND TEXT".
+func (r *release) heard(kinds ...string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.events), func(e string) bool { return !slices.Contains(kinds, strings.Fields(e)[0]) })
+}
+
+// doubleParts makes a folder of what the double fetches.
+func (l lab) doubleParts() string {
+	l.t.Helper()
+	dir, parts := l.Path("k3s-parts"), l.state().Parts
+	l.check(os.Mkdir(dir, 0o700))
+	l.check(os.Symlink(filepath.Join(parts.Kubectl, "kubectl"), filepath.Join(dir, "kubectl")))
+	if table, err := os.ReadFile(k3sFlags); err == nil {
+		l.write("k3s-parts/flags.tsv", string(table))
+	} else {
+		l.t.Log("the names of k3s's flags are not checked, as ../shared/data is absent")
+	}
+	for image, path := range parts.Images {
+		if name, _, _ := strings.Cut(image, ":"); slices.Contains([]string{"etcd", "kube-apiserver", "kube-controller-manager"}, name) {
+			l.write("k3s-parts/"+name, string(l.programIn(path, name)))
+		}
+	}
+	return dir
+}
+
+// programIn reads a program from an OCI layout that holds one image.
+func (l lab) programIn(path, name string) []byte {
+	l.t.Helper()
+	index, err := layout.ImageIndexFromPath(path)
+	l.check(err)
+	manifest, err := index.IndexManifest()
+	l.check(err)
+	image, err := index.Image(manifest.Manifests[0].Digest)
+	l.check(err)
+	tree := mutate.Extract(image)
+	defer tree.Close()
+	for files := tar.NewReader(tree); ; {
+		file, err := files.Next()
+		l.check(err)
+		if filepath.Base(file.Name) == name {
+			program, err := io.ReadAll(files)
+			l.check(err)
+			return program
+		}
+	}
+}
