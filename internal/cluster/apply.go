@@ -41,8 +41,7 @@ func Apply(ctx context.Context, e Env) error {
 		if err := y.provision(ctx, wake); err != nil {
 			return err
 		}
-		f.hangUp()
-		if err := f.lockAndLook(ctx); err != nil {
+		if err := f.lookAfterBoot(ctx); err != nil {
 			return err
 		}
 		y.examine(ctx)

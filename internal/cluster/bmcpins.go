@@ -75,7 +75,7 @@ func (p *bmcPins) with(f *fleet, m spec.Machine, try func(pin string) *bmc.Certi
 	p.mu.Lock()
 	p.file.Fingerprints[host], p.changed = shown.Fingerprint, true
 	p.mu.Unlock()
-	try(shown.Fingerprint)
+	_ = try(shown.Fingerprint) // the caller keeps try's own result
 	return shown.Fingerprint, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/remote"
 	"slipway.dev/slipway/internal/spec"
+	"slipway.dev/slipway/internal/survey"
 )
 
 // provision takes the pending machines to SSH. It needs no lock on the cluster, which it doesn't change.
@@ -49,6 +50,31 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 		return blocked
 	}
 	return errors.Join(failed, y.run(ctx, install))
+}
+
+// lookAfterBoot surveys anew. Control planes that were off answer SSH well before their API is back.
+func (f *fleet) lookAfterBoot(ctx context.Context) error {
+	awake := survey.Names(f.survey.Reached())
+	f.hangUp()
+	if err := f.lockAndLook(ctx); err != nil {
+		return err
+	}
+	woken := func(m *survey.Machine) bool {
+		return m.IsControlPlane() && m.Facts.Member.Joined && !slices.Contains(awake, m.Name)
+	}
+	if f.survey.API != nil || f.survey.First(woken) == nil {
+		return nil
+	}
+	limit := f.cluster.Timeouts.ControlPlane
+	f.Terminal.Note("Waiting up to %s for the API to come back.", limit)
+	for start := time.Now(); f.survey.API == nil && time.Since(start) < time.Duration(limit); {
+		time.Sleep(time.Second)
+		if err := f.look(ctx); err != nil {
+			return err
+		}
+	}
+	f.hangUp()
+	return f.lockAndLook(ctx)
 }
 
 // warn speaks at once, as the warning may explain the wait that follows, and again in the last plan.
