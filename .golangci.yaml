@@ -16,18 +16,26 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/spec/**", "**/internal/plan/**", "**/internal/op/**", "**/internal/pki/**", "**/internal/remote/**", "**/internal/artifact/**", "**/internal/mac/**", "**/internal/installer/wire/**", "**/internal/metal/socket/**", "!$test", "!**/gen/**", "!**/artifact/image/**"]
+          files: ["**/internal/spec/**", "**/internal/plan/**", "**/internal/op/**", "**/internal/pki/**", "**/internal/remote/**", "**/internal/mac/**", "**/internal/installer/wire/**", "**/internal/metal/socket/**", "!$test", "!**/gen/**"]
           deny:
             - pkg: slipway.dev/slipway/internal
           allow:
             - slipway.dev/slipway/internal/mac
-        image:
+        egress:
           list-mode: lax
-          files: ["**/internal/artifact/image/**", "!$test"]
+          files: ["**/internal/egress/**", "!$test"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/spec
+        artifact:
+          list-mode: lax
+          files: ["**/internal/artifact/**", "!$test"]
           deny:
             - pkg: slipway.dev/slipway/internal
           allow:
             - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/egress
         protocols:
           list-mode: lax
           files: ["**/internal/netboot/**", "**/internal/bmc/**", "!$test"]
@@ -65,6 +73,7 @@ linters:
             - slipway.dev/slipway/internal/metal
             - slipway.dev/slipway/internal/artifact
             - slipway.dev/slipway/internal/bmc
+            - slipway.dev/slipway/internal/egress
             - slipway.dev/slipway/internal/installer/build
             - slipway.dev/slipway/internal/installer/wire
             - slipway.dev/slipway/internal/mac
@@ -100,12 +109,28 @@ linters:
             - slipway.dev/slipway/internal/survey
             - slipway.dev/slipway/internal/op
             - slipway.dev/slipway/internal/spec
-        distro:
+        addon:
           list-mode: lax
-          files: ["**/internal/distro/**", "!$test"]
+          files: ["**/internal/addon/**", "!$test"]
           deny:
             - pkg: slipway.dev/slipway/internal
           allow:
+            - slipway.dev/slipway/internal/addon
+            - slipway.dev/slipway/internal/distro/step
+            - slipway.dev/slipway/internal/metal/supply
+            - slipway.dev/slipway/internal/survey
+            - slipway.dev/slipway/internal/artifact
+            - slipway.dev/slipway/internal/egress
+            - slipway.dev/slipway/internal/op
+            - slipway.dev/slipway/internal/plan
+            - slipway.dev/slipway/internal/spec
+        distro:
+          list-mode: lax
+          files: ["**/internal/distro/**", "!$test", "!**/*test/**"]
+          deny:
+            - pkg: slipway.dev/slipway/internal
+          allow:
+            - slipway.dev/slipway/internal/egress
             - slipway.dev/slipway/internal/distro
             - slipway.dev/slipway/internal/survey
             - slipway.dev/slipway/internal/artifact
@@ -134,6 +159,8 @@ linters:
           allow:
             - slipway.dev/slipway/internal/ui
             - slipway.dev/slipway/internal/preflight
+            - slipway.dev/slipway/internal/addon
+            - slipway.dev/slipway/internal/egress
             - slipway.dev/slipway/internal/metal
             - slipway.dev/slipway/internal/bmc
             - slipway.dev/slipway/internal/installer/build

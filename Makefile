@@ -15,7 +15,7 @@ NODES    = bin/slipway-node-linux-amd64 bin/slipway-node-linux-arm64
 MODULES = . $(if $(filter Linux,$(shell uname -s)),lab)
 
 # Programs are phony because go build knows best what is out of date.
-.PHONY: build install lab lab-deps test lint e2e e2e-full e2e-lab bench demo demo-down clean \
+.PHONY: build install lab lab-deps test lint e2e e2e-full e2e-upstream e2e-lab bench demo demo-down clean \
 	bin/slipway bin/slipway-lab $(NODES)
 
 build: bin/slipway $(NODES)
@@ -58,9 +58,13 @@ e2e-full: e2e-lab
 	go test -tags e2e -count=1 -p 1 ./internal/installer/job ./internal/installer/build
 	go test -tags e2e -count=1 -timeout 180m -v ./e2e
 
+e2e-upstream: lab
+	bin/slipway-lab prepare --addons
+	SLIPWAY_E2E_UPSTREAM=1 go test -tags e2e -count=1 -timeout 170m -v -run Upstream ./e2e
+
 e2e-lab: lab
 	scripts/lab-deps --metal
-	bin/slipway-lab prepare --metal
+	bin/slipway-lab prepare --metal --addons
 	cd lab && go test -tags e2e -count=1 -timeout 15m -v ./cmd/slipway-lab
 
 bench: lab
