@@ -27,7 +27,11 @@ func For(in Input) ([]addon.Addon, error) {
 	if err := errors.Join(endpointErr, networkErr, balancerErr); err != nil {
 		return nil, err
 	}
-	return slices.Concat(endpoint, network, balancer), nil
+	all := slices.Concat(endpoint, network, balancer)
+	for i := range all {
+		all[i].Upstream = isUpstream(all[i].Chart)
+	}
+	return all, nil
 }
 
 func (in Input) endpoint() ([]addon.Addon, error) {

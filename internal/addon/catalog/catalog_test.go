@@ -192,6 +192,19 @@ func TestVersionsAndCharts(t *testing.T) {
 	}
 }
 
+func TestMirrorIsOnlyForUpstreamsCharts(t *testing.T) {
+	for part, want := range map[string]bool{
+		cni("flannel", ""): true, cni("calico", ""): true, cni("cilium", ""): true, metalLB: true,
+		cni("calico", "chart: 'https://m.test/c'"): false, kubeVIP(""): false,
+	} {
+		for _, a := range must(catalogtest.Load(file(part))) {
+			if a.Upstream != want {
+				t.Errorf("%s%s: Upstream is %t", part, a.Name, a.Upstream)
+			}
+		}
+	}
+}
+
 func TestPasswordsAreOnlyInSecrets(t *testing.T) {
 	for _, part := range []string{
 		kubeVIP(bgp("password: {file: /password}")),

@@ -46,6 +46,16 @@ var pins = map[string]pin{
 // calicoCRDsChart stands beside Calico's other chart, and has the same versions.
 const calicoCRDsChart = "crd.projectcalico.org.v1"
 
+// isUpstream reports whether a chart is in one of the table's repositories.
+func isUpstream(chart spec.Chart) bool {
+	for _, p := range pins {
+		if p.repository != "" && p.repository == chart.URL {
+			return true
+		}
+	}
+	return false
+}
+
 // version is the file's, else the installed one, else the table's.
 func (in Input) version(name, at string, r spec.Release) (string, error) {
 	p := pins[name]
