@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -147,6 +148,10 @@ func TestRefusals(t *testing.T) {
 		cni("cilium", "values: {extraConfig: {enable-lb-ipam: 'true'}}") + metalLB:                                     "values.extraConfig.enable-lb-ipam: this would start",
 		cni("calico", "values: {installation: {calicoNetwork: {ipPools: [{allowedUses: [LoadBalancer]}]}}}") + metalLB: "allowedUses: this would start",
 		kubeVIP("values: {env: {svc_enable: true}}") + metalLB:                                                         "endpoint.vip.values.env.svc_enable: this would start",
+		cni("cilium", "kubeProxyReplacement: true, values: {kubeProxyReplacement: false}"):                             "nothing would route Services",
+		cni("cilium", "routing: native, values: {routingMode: tunnel}"):                                                "autoDirectNodeRoutes",
+		cni("cilium", "values: {autoDirectNodeRoutes: true}"):                                                          "autoDirectNodeRoutes",
+		cni("cilium", "kubeProxyReplacement: true, values: {loadBalancer: {mode: hybrid}}"):                            "set network.cni.loadBalancerMode",
 		cni("calico", "version: 3.31.0"):                                                                               "choose 3.32.0 or later",
 		cni("calico", "chart: /charts/calico.tgz"):                                                                     "Calico has two charts",
 		kubeVIP(bgp("port: 1179")):                                                                                     "179",
@@ -202,6 +207,13 @@ func TestMirrorIsOnlyForUpstreamsCharts(t *testing.T) {
 				t.Errorf("%s%s: Upstream is %t", part, a.Name, a.Upstream)
 			}
 		}
+	}
+}
+
+func TestKubeVIPsAnnouncerGoesWithItsAllocator(t *testing.T) {
+	addons := must(catalogtest.Load(file("loadBalancer: {provider: kube-vip, " + pools + "}")))
+	if allocator, announcer := addons[0], addons[1]; allocator.Role != addon.Allocator || !slices.Contains(announcer.Needs, allocator.Name) {
+		t.Errorf("%s, which needs %v, could stay when %s is removed", announcer.Name, announcer.Needs, allocator.Name)
 	}
 }
 

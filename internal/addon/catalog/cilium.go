@@ -93,6 +93,9 @@ func (in Input) cilium() ([]addon.Addon, error) {
 	if err := in.checkUserCiliumValues(); err != nil {
 		return nil, err
 	}
+	if err := checkCiliumMix(v, cni.Values); err != nil {
+		return nil, err
+	}
 	return []addon.Addon{{
 		Name: ciliumName, Namespace: metav1.NamespaceSystem, Version: version, Stage: addon.Network, Role: addon.CNI,
 		Chart: chart, Values: layers(v, cni.Values),

@@ -78,6 +78,28 @@ func (in Input) checkUserCiliumValues() error {
 	))...)
 }
 
+// checkCiliumMix refuses values that, laid over Slipway's own, keep the agent or Services from working.
+func checkCiliumMix(own ciliumValues, user spec.Values) error {
+	leaves, ownErr := flatten(own)
+	over, userErr := flatten(user)
+	if err := errors.Join(ownErr, userErr); err != nil {
+		return err
+	}
+	maps.Copy(leaves, over)
+	is := func(path, value string) bool { return slices.Contains(leaves[path], value) }
+	tunnel := is("routingMode", "tunnel")
+	switch {
+	case own.KubeProxyReplacement && is("kubeProxyReplacement", "false"):
+		return fmt.Errorf("%s.values.kubeProxyReplacement: the cluster gets no kube-proxy, so nothing would route Services; "+
+			"change %[1]s.kubeProxyReplacement instead", atCNI)
+	case tunnel && is("autoDirectNodeRoutes", "true"):
+		return fmt.Errorf("%s.values: Cilium doesn't start with both a tunnel and autoDirectNodeRoutes; set %[1]s.routing, which chooses both", atCNI)
+	case tunnel && !is("loadBalancer.mode", "snat") && is("tunnelProtocol", "vxlan") && !is("loadBalancer.dsrDispatch", "ipip"):
+		return fmt.Errorf("%s.values: Cilium's dsr and hybrid modes don't work in a VXLAN tunnel; set %[1]s.loadBalancerMode, which switches to Geneve", atCNI)
+	}
+	return nil
+}
+
 func orField(path string) string {
 	if field, ok := ciliumFields[path]; ok {
 		return ", which " + atCNI + "." + field + " sets"

@@ -53,9 +53,10 @@ func (in Input) kubeVIPServices() ([]addon.Addon, error) {
 	if err != nil {
 		return nil, err
 	}
-	announcer.Stage = addon.Provider
+	// It announces any allocator's addresses, so it must not outlast its own.
+	announcer.Stage, announcer.Needs = addon.Provider, []string{cloudProviderName}
 	allocator, err := in.cloudProvider()
-	return []addon.Addon{announcer, allocator}, err
+	return []addon.Addon{allocator, announcer}, err
 }
 
 func sameRouters(a, b spec.BGP) bool {

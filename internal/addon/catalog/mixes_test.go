@@ -63,7 +63,7 @@ func wantedNames(m catalogtest.Mix) []string {
 		}[catalogtest.Provider(m.CNI)]...)
 	}
 	return append(names, map[string][]string{
-		"metallb": {"metallb"}, "kube-vip": {"kube-vip-services", "kube-vip-cloud-provider"}, "cilium": {"cilium-bgp"},
+		"metallb": {"metallb"}, "kube-vip": {"kube-vip-cloud-provider", "kube-vip-services"}, "cilium": {"cilium-bgp"},
 	}[catalogtest.Provider(m.Balancer)]...)
 }
 
