@@ -33,6 +33,9 @@ func checkRegistries(r *report, c *Cluster) {
 			r.add(&r.errors, r.locate(at), "registries", text, about("registries", text))
 			continue
 		}
+		if name == "index.docker.io" || name == "registry-1.docker.io" {
+			r.reject(at, "is not the name by which images ask for Docker Hub, so these settings would go unused; write docker.io")
+		}
 		if name == "*" && registry.Username != "" {
 			r.reject(at.dot("username"), "would be sent to any registry that an image names; write the login under that registry's own name, or on a mirror")
 		}

@@ -19,6 +19,7 @@ var siteMistakes = []struct{ body, want string }{
 	{registry("mirrors: [{url: 'https://m/v2/a', namespace: b}]"), "url has one"},
 	{registry("mirrors: ['https://m/v2/a/', {url: 'https://m', namespace: a}]"), "is already in this list"},
 	{"registries: {'*': {username: a, password: hunter2}}", "sent to any registry"},
+	{"registries: {index.docker.io: {username: a, password: hunter2}}", "write docker.io"},
 	{"registries: {'*': {insecurePlainHTTP: true}}", "all registries at once"},
 	{k3s + "registries:\n  a.io: {mirrors: ['https://m'], mirrorsOnly: true}\n  b.io: {mirrors: ['https://m']}", "one switch for all"},
 	{k3s + "registries:\n  a.io: {username: a, password: b}\n  b.io: {mirrors: [{url: 'https://a.io', username: a, password: hunter2}]}", "than line 6 has"},
