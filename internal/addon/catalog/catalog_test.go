@@ -197,6 +197,15 @@ func TestVersionsAndCharts(t *testing.T) {
 	}
 }
 
+func TestCiliumSkipsNoMinorVersion(t *testing.T) {
+	c := must(spec.Parse("cluster.yaml", []byte(file(cni("cilium", "version: 1.20.0")))))
+	for installed, refused := range map[string]bool{"": false, "1.19.4": false, "1.21.0": false, "1.18.9": true, "1.22.0": true} {
+		if _, err := catalog.For(catalog.Input{Cluster: c, Installed: map[string]string{"cilium": installed}}); (err != nil) != refused {
+			t.Errorf("from %q: got %v", installed, err)
+		}
+	}
+}
+
 func TestMirrorIsOnlyForUpstreamsCharts(t *testing.T) {
 	for part, want := range map[string]bool{
 		cni("flannel", ""): true, cni("calico", ""): true, cni("cilium", ""): true, metalLB: true,

@@ -81,6 +81,9 @@ func (in Input) cilium() ([]addon.Addon, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkCiliumStep(in.Installed[ciliumName], cni.Version); err != nil {
+		return nil, err
+	}
 	var v ciliumValues
 	in.setCiliumRouting(&v)
 	in.setCiliumParts(&v)

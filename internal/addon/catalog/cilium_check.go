@@ -100,6 +100,15 @@ func checkCiliumMix(own ciliumValues, user spec.Values) error {
 	return nil
 }
 
+// checkCiliumStep refuses a move that upstream doesn't support, in either direction.
+func checkCiliumStep(installed string, to spec.Version) error {
+	from, err := spec.ParseVersion(installed)
+	if known := err == nil && !to.IsZero(); known && from.Major == to.Major && max(from.Minor, to.Minor)-min(from.Minor, to.Minor) > 1 {
+		return fmt.Errorf("%s.version: the cluster has Cilium %s, which moves only one minor version at a time; apply each between it and %s first", atCNI, from, to)
+	}
+	return nil
+}
+
 func orField(path string) string {
 	if field, ok := ciliumFields[path]; ok {
 		return ", which " + atCNI + "." + field + " sets"
