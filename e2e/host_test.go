@@ -28,11 +28,12 @@ var asPi = `set -e
 	echo $hidden >/run/hidden
 ` + installScript("restart", "grep -q cgroup_enable=memory /boot/firmware/cmdline.txt; umount $(cat /run/hidden); "+newBoot)
 
-// asContainer lacks a capability until it is restarted.
+// asContainer has limits until it is restarted. A lab host keeps its own, so they are only hidden.
 var asContainer = `set -e
 	echo lxc >/run/systemd/container
-	sed 's/^CapBnd:.*/CapBnd:\t0/' /proc/1/status >/run/status; mount --bind /run/status /proc/1/status
-` + installScript("restart", `status=$(sed 's/^CapBnd:.*/CapBnd:\tffffffff/' /run/status); echo "$status" >/run/status; `+newBoot)
+	echo 'proc /proc/sys proc ro 0 0' >/run/mounts; mount --bind /run/mounts /proc/1/mounts
+	sed 's/^CapBnd:.*/CapBnd:\tffffffff/' /proc/1/status >/run/status; mount --bind /run/status /proc/1/status
+` + installScript("restart", "echo >/run/mounts; "+newBoot)
 
 const pveSnapshot = "\n[before]\nhostname: w2"
 

@@ -66,7 +66,7 @@ func checkK3s(r *report, c *Cluster) {
 		}
 	}
 	if !c.K3s.Token.IsZero() && c.K3s.Token == c.K3s.AgentToken {
-		r.warn("k3s.agentToken", "is the same as token, so a worker can join as a control plane and read the cluster's keys")
+		r.reject("k3s.agentToken", "is the same as token, so a worker could join as a control plane; give two, or leave one out")
 	}
 }
 

@@ -35,6 +35,7 @@ var k3sMistakes = []struct{ body, want string }{
 	{k3s + "groups: {a: {k3s: {token: hunter2}}}", "it belongs under k3s"},
 	{k3s + "k3s: {token: 'K10abc::server:hunter2'}", "k3s's full form"},
 	{k3s + "k3s: {agentToken: abcdef.hunter2123456789}", "a bootstrap token"},
+	{k3s + "k3s: {token: hunter2, agentToken: hunter2}", "could join as a control plane"},
 	{k3s + "k3s: {token: 'hunter2 '}", "white space"},
 	{k3s + "k3s: {token: ''}", "can't be empty"},
 	{k3s + "host: {files: [{path: /etc/rancher/k3s/config.yaml, content: a}]}", "use k3s.serverArgs"},
@@ -75,7 +76,6 @@ func TestK3sAccepted(t *testing.T) {
 
 func TestLikelyMistakesWarn(t *testing.T) {
 	for body, want := range map[string]string{
-		k3s + "k3s: {token: a, agentToken: a}":                                             "a worker can join as a control plane",
 		k3s + threeCPs + ", k3s: {agentArgs: {debug: true}}}":                              "has no effect, as the role is control-plane",
 		k3s + "host: {files: [{path: /etc/rancher/k3s/config.yaml.d/a.yaml, content: a}]}": "unchecked",
 		"network: {cni: {provider: calico, dataplane: nftables}}":                          "kube-proxy to use nftables too",

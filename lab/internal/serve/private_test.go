@@ -38,7 +38,10 @@ func TestPrivateRegistry(t *testing.T) {
 	} {
 		request := must(http.NewRequestWithContext(t.Context(), c.method, server.URL+c.path, nil))
 		request.SetBasicAuth(Username, c.password)
-		response := must(client.Do(request))
+		response, err := client.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		body := string(must(io.ReadAll(response.Body)))
 		_ = response.Body.Close()
 		if response.StatusCode != c.status || body != c.body {
