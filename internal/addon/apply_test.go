@@ -196,6 +196,44 @@ func TestRenamedObjectReplacesItsRival(t *testing.T) {
 	w.has("configmaps/default/new", "!configmaps/default/old")
 }
 
+func TestInvalidObjectDoesNotReplaceItsOldSelf(t *testing.T) {
+	w := newWorld(t, "addons: [{name: m, manifests: [m.yaml]}]\n")
+	w.write("m.yaml", configMap("old"))
+	w.apply()
+	w.write("m.yaml", configMap("new"))
+	w.api.intercept = func(request string) error {
+		if request == "PATCH configmaps/default/new" {
+			return apierrors.NewBadRequest(`failed to create typed patch object: duplicate entries for key [name="X"]`)
+		}
+		return nil
+	}
+	w.says(w.fails(), "duplicate entries")
+	w.has("configmaps/default/old")
+}
+
+func TestObjectTakesWhatALaterOneGivesUp(t *testing.T) {
+	w := newWorld(t, "addons: [{name: m, manifests: [m.yaml]}]\n")
+	w.write("m.yaml", configMap("a")+"---\n"+configMap("b"))
+	w.api.intercept = func(request string) error {
+		if request == "PATCH configmaps/default/a" && w.api.objects["configmaps/default/b"] == nil {
+			return apierrors.NewBadRequest(`admission webhook "w" denied the request: it overlaps with already defined CIDR`)
+		}
+		return nil
+	}
+	w.apply()
+	w.has("configmaps/default/a")
+}
+
+func TestUnreadyPodDoesNotHoldUpAManifest(t *testing.T) {
+	w := newWorld(t, "addons: [{name: web, chart: ./web, manifests: [m.yaml], timeout: 1s}]\n")
+	w.write("m.yaml", configMap("first"))
+	w.apply()
+	w.api.stuck["web"] = true
+	w.write("m.yaml", configMap("second"))
+	w.says(w.fails(), "Deployment web")
+	w.has("configmaps/web/second")
+}
+
 func TestTimeoutShowsThePods(t *testing.T) {
 	w := newWorld(t, "addons: [{name: web, chart: ./web, timeout: 1s, secretValues: {password: hunter2-secret}}]\n")
 	w.api.stuck["web"] = true
@@ -257,4 +295,32 @@ func TestWhatIsAnothersIsNotTaken(t *testing.T) {
 	w.api.add("configmaps/web/extra", `{"apiVersion": "v1", "kind": "ConfigMap"}`)
 	w.says(w.fails(), "ConfigMap extra exists already, and is not this chart's")
 	w.has("!deployments/", "!sh.helm")
+
+	w.wipe()
+	w.write("web/templates/hook.yaml", hookJob("mine", "pre-install"))
+	w.api.add("jobs/web/mine", `{"apiVersion": "batch/v1", "kind": "Job"}`)
+	w.says(w.fails(), "Job mine exists already")
+	w.has("jobs/web/mine")
+}
+
+func TestManifestDoesNotTakeAnotherChartsObject(t *testing.T) {
+	w := newWorld(t, "addons: [{name: m, manifests: [m.yaml]}]\n")
+	w.write("m.yaml", configMap("config"))
+	w.api.add("configmaps/default/config", `{"apiVersion": "v1", "kind": "ConfigMap",
+		"metadata": {"labels": {"slipway.dev/addon": "cilium"}, "annotations": {"meta.helm.sh/release-name": "cilium"}}}`)
+	w.says(w.fails(), "belongs to the add-on cilium")
+}
+
+func TestBundledCRDIsLeftToItsOwner(t *testing.T) {
+	const patch = "PATCH customresourcedefinitions//widgets.example.com"
+	w := newWorld(t, "addons: [{name: crds, manifests: [crd.yaml]}]\n")
+	w.write("crd.yaml", crd("widgets.example.com"))
+	w.apply()
+	w.settings = "addons: [{name: crds, manifests: [crd.yaml]}, {name: web, chart: ./web}]\n"
+	_, writes := w.apply()
+	w.says(strings.Join(writes, "\n"), "PATCH widgets/web/main", "!"+patch)
+
+	w.settings = "addons: [{name: web, chart: ./web, values: {extra: false}}]\n"
+	_, writes = w.apply("crds")
+	w.says(strings.Join(writes, "\n"), patch)
 }

@@ -85,7 +85,13 @@ func (p *Planner) checkAddon(w *wanted) (findings []plan.Finding) {
 	if w.mistake != nil {
 		findings = append(findings, refusal("addon-chart", "Correct the chart or its values.", "the add-on %s: %v", w.Name, w.mistake))
 	}
-	if r := p.state.records[w.Name]; r != nil && r.Released && r.Namespace != w.Namespace {
+	switch r := p.state.records[w.Name]; {
+	case r == nil || !r.Released:
+	case !w.hasChart() && !r.Removing:
+		findings = append(findings, refusal("addon-chart",
+			fmt.Sprintf("Put the chart back, or take the add-on out of the file, apply with --remove %s, and add it again.", w.Name),
+			"the add-on %s has a Helm release, and the file no longer has its chart", w.Name))
+	case r.Namespace != w.Namespace:
 		findings = append(findings, refusal("addon-namespace",
 			fmt.Sprintf("Write namespace: %s, or take it out of the file, apply with --remove %s, and put it back.", r.Namespace, w.Name),
 			"the add-on %s is in the namespace %s, and a Helm release can't move to %s", w.Name, r.Namespace, w.Namespace))

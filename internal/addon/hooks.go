@@ -60,7 +60,16 @@ func (j *job) startHook(ctx context.Context, h *release.Hook) (refs []api.Ref, _
 				return nil, err
 			}
 		}
-		err := j.each(ctx, "to be accepted", ref, func(ctx context.Context, ref api.Ref) error { return j.client.Apply(ctx, ref, j.stamp(o, "", false)) })
+		err := j.each(ctx, "to be accepted", ref, func(ctx context.Context, ref api.Ref) error {
+			live, err := j.client.Get(ctx, ref)
+			if live != nil {
+				_, err = j.claim(partTemplates, ref, live)
+			}
+			if err != nil {
+				return err
+			}
+			return j.client.Apply(ctx, ref, j.stamp(o, "", false))
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -105,7 +105,8 @@ func (j *job) begin(ctx context.Context) error {
 		err = j.uninstall(ctx)
 	}
 	objects, _ := j.objects()
-	if err == nil && len(objects) > 0 && !j.Stage.early() {
+	// A pod on a dead node must not hold up a change of the objects alone.
+	if err == nil && len(objects) > 0 && !j.Stage.early() && (j.scope == applyAll || !j.wasReady) {
 		err = j.await(ctx, r.refs(func(e entry) bool { return e.Part == partTemplates }))
 	}
 	if err == nil {

@@ -59,16 +59,27 @@ func (j *job) enter(ctx context.Context, p part, objects []*unstructured.Unstruc
 		b.objects[ref] = o
 	}
 	slices.SortStableFunc(b.refs, byKind)
+	others := map[api.Ref]bool{}
 	err := j.each(ctx, "to be read", b.refs, func(ctx context.Context, ref api.Ref) error {
 		live, err := j.client.Get(ctx, ref)
-		if live != nil {
-			b.adopted[ref], err = j.claim(p, ref, live)
+		if live == nil {
+			return err
 		}
+		if p == partCRDs && ref.Is(api.CRD) {
+			if others[ref], err = j.leavesAlone(ctx, live); others[ref] {
+				j.report.Log("left " + ref.String() + " to its owner")
+			}
+			if err != nil || others[ref] {
+				return err
+			}
+		}
+		b.adopted[ref], err = j.claim(p, ref, live)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	b.refs = slices.DeleteFunc(b.refs, func(ref api.Ref) bool { return others[ref] })
 	for _, ref := range b.refs {
 		e := j.record.find(ref)
 		if e == nil {
@@ -95,6 +106,7 @@ func (j *job) apply(ctx context.Context, b *batch) error {
 	}
 	dropped := j.dropped(b.part, b.refs)
 	made := map[string]bool{"": true, j.Namespace: true}
+	clashed := map[api.Ref]bool{}
 	applyOne := func(ctx context.Context, ref api.Ref) error {
 		served, err := j.client.Resolve(ref)
 		if err == nil && !made[served.Namespace] {
@@ -110,6 +122,11 @@ func (j *job) apply(ctx context.Context, b *batch) error {
 			if err = j.delete(ctx, rivals); err == nil {
 				err = j.client.Apply(ctx, ref, o)
 			}
+		}
+		if api.Clashes(err) && !clashed[ref] {
+			// A later object may be giving it up, so it gets a second round.
+			clashed[ref] = true
+			return errors.New(err.Error())
 		}
 		if err == nil {
 			served, err = j.client.Resolve(ref)

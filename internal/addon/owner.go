@@ -1,10 +1,13 @@
 package addon
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"slipway.dev/slipway/internal/addon/api"
@@ -44,7 +47,7 @@ func (j *job) claim(p part, r api.Ref, live *unstructured.Unstructured) (adopted
 	switch e := j.record.find(r); {
 	case owner == j.Name:
 	case r.Is(api.Namespace) || p == partCRDs && r.Is(api.CRD):
-	case owner != "" && p == partTemplates && !kept(r, live):
+	case owner != "" && (p == partTemplates || release != "") && !kept(r, live):
 		return refuse("belongs to the add-on " + owner)
 	case owner != "":
 	case release != "" && (release != j.Name || notes[helmNamespace] != j.Namespace):
@@ -58,6 +61,20 @@ func (j *job) claim(p part, r api.Ref, live *unstructured.Unstructured) (adopted
 		return true, nil
 	}
 	return notes[adoptedAnnotation] != "", nil
+}
+
+// leavesAlone reports whether live, a CRD in a chart's crds/ folder, is kept up by someone else.
+// Charts bundle old copies, and an older schema would prune the fields of the user's objects.
+func (j *job) leavesAlone(ctx context.Context, live *unstructured.Unstructured) (bool, error) {
+	owner, release := live.GetLabels()[ownerLabel], live.GetAnnotations()[helmName]
+	if owner == "" || owner == j.Name {
+		return owner == "" && release != "" && release != j.Name, nil
+	}
+	_, err := j.client.Core.Secrets(metav1.NamespaceSystem).Get(ctx, recordPrefix+owner, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil, api.Classify("the record of "+owner, err)
 }
 
 // stamp gives a copy of o that is marked as the add-on's.

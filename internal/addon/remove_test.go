@@ -1,7 +1,6 @@
 package addon
 
 import (
-	"strings"
 	"testing"
 )
 
@@ -59,7 +58,7 @@ func TestObjectMovesBetweenAddons(t *testing.T) {
 	w.has("configmaps/default/moves")
 }
 
-func TestChartLeavesItsAddon(t *testing.T) {
+func TestReleaseNeitherMovesNorGoesUnnamed(t *testing.T) {
 	w := newWorld(t, webAddon)
 	w.apply()
 	w.settings = "addons: [{name: web, namespace: elsewhere, chart: ./web}]\n"
@@ -67,10 +66,7 @@ func TestChartLeavesItsAddon(t *testing.T) {
 
 	w.settings = "addons: [{name: web, namespace: web, manifests: [m.yaml]}]\n"
 	w.write("m.yaml", configMap("extra"))
-	shown, writes := w.apply()
-	w.says(shown, "uninstall the chart web", "delete Deployment web", "!delete ConfigMap")
-	w.says(strings.Join(writes, "\n"), "!DELETE configmaps/web/extra")
-	w.has("!sh.helm", "!deployments/")
+	w.says(show(w.plan()), "error addon-chart: the add-on web has a Helm release, and the file no longer has its chart")
 }
 
 func TestOneAllocatorAtATime(t *testing.T) {

@@ -185,7 +185,7 @@ func (c *Client) Delete(ctx context.Context, r Ref, live *unstructured.Unstructu
 	return Classify(r.String(), err)
 }
 
-var clash = regexp.MustCompile(`overlaps|already (allocated|defined)|duplicate`)
+var clash = regexp.MustCompile(`(?s)denied the request.*(overlaps|already defined|duplicate)|already allocated`)
 
 // Clashes reports whether an object was refused because another has its address, port or host name.
 func Clashes(err error) bool {

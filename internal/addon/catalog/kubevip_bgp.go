@@ -52,7 +52,7 @@ func (in Input) setKubeVIPBGP(a *addon.Addon, v *kubeVIPValues, at string, bgp s
 	v.Env.Peers = strings.Join(peers, ",")
 
 	if len(passwords) > 0 {
-		// Two bytes notice a change, and are too few to confirm a guess.
+		// The mark makes a new password an upgrade, which restarts the pods. Only the release's Secret holds it.
 		v.Passwords.Secret, v.Passwords.Mark = a.Name+"-bgp", fmt.Sprintf("%x", digest.Sum(nil)[:2])
 		a.Before = append(a.Before, newSecret(a.Namespace, v.Passwords.Secret, corev1.SecretTypeOpaque, passwords))
 	}

@@ -13,9 +13,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: {{ .Release.Name }}
-      {{- with .Values.passwords.mark }}
+      {{- with .Values.passwords.secret }}
       annotations:
-        slipway.dev/passwords: {{ quote . }}
+        slipway.dev/passwords: {{ lookup "v1" "Secret" $.Release.Namespace . | dig "metadata" "resourceVersion" "" | quote }}
       {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name }}
