@@ -13,8 +13,9 @@ const (
 	K3sDataDir   = "/var/lib/rancher/k3s"
 	K3sServerDir = K3sDataDir + "/server"
 	K3sTLSDir    = K3sServerDir + "/tls"
-	K3sEtcdDir   = K3sServerDir + "/db/etcd"
-	K3sSQLite    = K3sServerDir + "/db/state.db"
+	K3sDBDir     = K3sServerDir + "/db"
+	K3sEtcdDir   = K3sDBDir + "/etcd"
+	K3sSQLite    = K3sDBDir + "/state.db"
 	// K3sStorageDir holds the volumes of the local-path provisioner.
 	K3sStorageDir = K3sDataDir + "/storage"
 )

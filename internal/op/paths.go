@@ -44,8 +44,8 @@ const (
 func DataDirs(distribution string) []string {
 	own := []string{KubernetesDir, EtcdDir, "/var/lib/containerd", "/opt/containerd", "/run/containerd", "/run/nri"}
 	if distribution == K3s {
-		// It brings a containerd, so the usual folders of one are the host's own.
-		own = []string{K3sDataDir, K3sConfigDir, K3sNodeDir, "/run/k3s"}
+		// It brings a containerd, so the usual folders of one are the host's own. K3sDBDir may be a disk.
+		own = []string{K3sDBDir, K3sDataDir, K3sConfigDir, K3sNodeDir, "/run/k3s"}
 	}
 	return slices.Concat(own, []string{
 		KubeletDir, ConfigDir, CNIBinDir, CNIConfigDir, "/var/lib/cni", "/run/slipway",

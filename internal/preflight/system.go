@@ -60,6 +60,10 @@ func (c *checker) container(m *survey.Machine) {
 		c.add(severity, m.Name, "lxc", "it is an LXC container with "+host.Limits(m.Facts),
 			"Name its host in host.proxmox.hosts. Or give it lxc.apparmor.profile unconfined, lxc.cgroup2.devices.allow a, an empty lxc.cap.drop and lxc.mount.auto proc:rw sys:rw, and restart it.")
 	}
+	if proxy := c.cluster.Kubernetes.KubeProxy; !c.isK3s() && proxy.Mode != spec.ProxyNone && proxy.Config["conntrack"] == nil {
+		c.add(plan.Warning, m.Name, "kube-proxy", "it is an LXC container, in which kube-proxy stops if it wants a larger conntrack table than the host has",
+			"Set kubernetes.kubeProxy.config.conntrack.maxPerCore to 0.")
+	}
 	if m.Facts.Swap && !host.KeepsSwap(m.Machine) && !c.isK3s() {
 		c.add(plan.Error, m.Name, "swap", "it has swap, which a container can't turn off", "Set the container's swap to 0 on its host, or host.swap to keep.")
 	}

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"strings"
 	"testing"
 
 	"slipway.dev/slipway/internal/op"
@@ -8,7 +9,10 @@ import (
 )
 
 func TestHostSettings(t *testing.T) {
-	const proxmox = "host: {proxmox: {hosts: [pve]}}"
+	const (
+		conntrack = "kubernetes: {version: 1.34.3, kubeProxy: {config: {conntrack: {maxPerCore: 0}}}}"
+		proxmox   = "host: {proxmox: {hosts: [pve]}}\n" + conntrack
+	)
 	pi := func(pi op.Pi) func(*op.Facts) {
 		return func(f *op.Facts) { f.System.Pi, f.Cgroups.Controllers = &pi, []string{"cpu", "cpuset", "pids"} }
 	}
@@ -31,14 +35,14 @@ func TestHostSettings(t *testing.T) {
 		"Pi":                 {"", pi(op.Pi{Cmdline: "/boot/cmdline.txt"}), ""},
 		"Pi, tried":          {"", pi(op.Pi{Cmdline: "/boot/cmdline.txt", Tried: true}), "error:w1:cgroups"},
 		"Pi, no file":        {"", pi(op.Pi{}), "error:w1:cgroups"},
-		"LXC":                {"", lxc(op.ReadOnlyKernel), "error:w1:lxc error:w1:modules"},
-		"LXC, nearly free":   {"", lxc(op.FewerRights), "error:w1:modules warning:w1:lxc"},
+		"LXC":                {"", lxc(op.ReadOnlyKernel), "error:w1:lxc error:w1:modules warning:w1:kube-proxy"},
+		"LXC, nearly free":   {conntrack, lxc(op.FewerRights), "error:w1:modules warning:w1:lxc"},
 		"LXC, with its host": {proxmox, lxc(op.ReadOnlyKernel), ""},
 		"LXC with swap":      {proxmox, func(f *op.Facts) { f.System.LXC, f.Swap = &op.LXC{}, true }, "error:w1:swap"},
 		"set up for k3s":     {"", func(f *op.Facts) { f.Member.Distribution = op.K3s }, "error:w1:distribution"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := surveytest.New(t, four, c.yaml)
+			f := surveytest.New(t, four, strings.Split(c.yaml, "\n")...)
 			c.change(&f.M("w1").Facts)
 			expect(t, f, f.Survey(), c.want)
 		})

@@ -120,7 +120,7 @@ func peerPorts(c *spec.Cluster, m, peer spec.Machine) (tcp, udp []string, all bo
 	if m.Role == spec.ControlPlane && peer.Role == spec.ControlPlane {
 		tcp = append(tcp, fmt.Sprintf("%d-%d", op.EtcdClientPort, op.EtcdPeerPort))
 	}
-	if controlPlaneArg(c, func(m spec.Machine) spec.Args { return m.K3s.ServerArgs }, "embedded-registry") == "true" {
+	if EmbedsRegistry(c) {
 		tcp = append(tcp, "5001", strconv.Itoa(op.APIPort))
 	}
 	if c.LoadBalancer.Provider == spec.BalancerMetalLB {
@@ -171,6 +171,11 @@ func controlPlaneArg(c *spec.Cluster, args func(spec.Machine) spec.Args, flag st
 		}
 	}
 	return ""
+}
+
+// EmbedsRegistry reports whether k3s's nodes serve images to each other.
+func EmbedsRegistry(c *spec.Cluster) bool {
+	return controlPlaneArg(c, func(m spec.Machine) spec.Args { return m.K3s.ServerArgs }, "embedded-registry") == "true"
 }
 
 func portList(ports []string) string {

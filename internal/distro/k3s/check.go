@@ -50,7 +50,7 @@ func (p *planner) checkShared(n *node, live *survey.Machine) {
 
 // sharedSettings are those that a user can change until a server joins, but for which it would then be turned away.
 func sharedSettings() []string {
-	names := []string{backendSetting, serviceLBSetting}
+	names := []string{settings.FlannelBackend, serviceLBSetting}
 	for _, flag := range spec.K3sCriticalFlags() {
 		names = append(names, serverArgPrefix+flag)
 	}

@@ -203,6 +203,15 @@ func TestTheOnlyDatabaseIsNotResetByName(t *testing.T) {
 	equal(t, "the cluster", outcome(Distribution{}.PlanReset(in)), "cp1/reset w1/reset")
 }
 
+func TestTheLastSnapshotsAreNotResetByName(t *testing.T) {
+	for names, want := range map[string]string{"cp1": "error:cp1:quorum", "cp1 cp2 cp3": "cp1/leave cp1/reset"} {
+		f := created(t, names)
+		f.M("cp1").Facts.EtcdData = false
+		s := f.Survey()
+		equal(t, names, outcome(Distribution{}.PlanReset(distro.ResetInput{Cluster: "home", Survey: s, Targets: s.Machines[:1]}), "*/leave", "*/reset"), want)
+	}
+}
+
 func TestKilledRunsAreFinished(t *testing.T) {
 	model := distrotest.Model{Decide: decide, Perform: perform, Once: []string{"*/forget", "*/record", "*/configure", "*/slipway-node", "*/joined"}}
 	for name, start := range map[string]func(*testing.T) *fleet{

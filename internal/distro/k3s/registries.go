@@ -28,7 +28,7 @@ type registriesYAML struct {
 }
 
 type mirrorYAML struct {
-	Endpoint []string          `json:"endpoint"`
+	Endpoint []string          `json:"endpoint,omitempty"`
 	Rewrite  map[string]string `json:"rewrite,omitempty"`
 }
 
@@ -45,12 +45,16 @@ type accessYAML struct {
 	} `json:"tls,omitzero"`
 }
 
-func renderRegistries(given map[string]spec.Registry, reveal host.Reveal) (registries, error) {
+// With embedded, k3s shares images between nodes, but only those of a registry that is under mirrors.
+func renderRegistries(given map[string]spec.Registry, embedded bool, reveal host.Reveal) (registries, error) {
 	var r registries
-	if len(given) == 0 {
+	if len(given) == 0 && !embedded {
 		return r, nil
 	}
 	doc := registriesYAML{map[string]mirrorYAML{}, map[string]accessYAML{}}
+	if embedded {
+		doc.Mirrors[egress.Others] = mirrorYAML{}
+	}
 	servers := map[string]egress.Place{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		r.mirrorsOnly = r.mirrorsOnly || given[name].MirrorsOnly

@@ -51,7 +51,7 @@ type renderer struct {
 
 func newRenderer(c *spec.Cluster, reveal host.Reveal) (r *renderer, err error) {
 	r = &renderer{cluster: c, reveal: reveal}
-	if r.registries, err = renderRegistries(c.Registries, reveal); err != nil {
+	if r.registries, err = renderRegistries(c.Registries, host.EmbedsRegistry(c), reveal); err != nil {
 		return nil, err
 	}
 	r.apiServerFiles, err = host.UserFiles(c.Kubernetes.APIServer.Files, reveal)
@@ -96,7 +96,6 @@ func (r *renderer) render(m *survey.Machine) (out rendered, err error) {
 
 // The names of settings that servers must share.
 const (
-	backendSetting   = "network.cni.backend"
 	serviceLBSetting = "loadBalancer.provider: servicelb"
 	serverArgPrefix  = "k3s.serverArgs."
 )
@@ -107,7 +106,6 @@ func allSettings(c *spec.Cluster, m *survey.Machine, apiServerFiles []op.File) s
 	s.Set("k3s.unitDir", m.K3s.UnitDir)
 	s.Set("kubernetes.kubeProxy.mode", c.Kubernetes.KubeProxy.Mode)
 	if c.Network.CNI.Provider == spec.CNIFlannel {
-		s.Set(backendSetting, c.Network.CNI.Backend)
 		s.Set("network.cni.interface", c.Network.CNI.Interface)
 	}
 	prefix := "k3s.agentArgs."

@@ -128,3 +128,10 @@ func TestGuardLetsNoEmptyServerStart(t *testing.T) {
 		equal(t, "says why with "+present, strings.Contains(string(out), noData), !starts)
 	}
 }
+
+func TestFlagsThatNeedMoreThanConfig(t *testing.T) {
+	rendered := distrotest.Render(t, Distribution{}, bare(t, "cp1", `k3s: {serverArgs: {selinux: "true", embedded-registry: "true"}}`).Cluster)
+	for _, want := range []string{"restorecon " + op.K3sProgram, "mirrors:\n  '*': {}\n"} {
+		equal(t, "has "+want, strings.Contains(rendered, want), true)
+	}
+}

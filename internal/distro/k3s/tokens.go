@@ -36,7 +36,7 @@ var fullForm = regexp.MustCompile(`^K10[0-9a-f]*::[^:]*:`)
 
 func password(token string) string { return fullForm.ReplaceAllString(token, "") }
 
-const tokenFix = "Leave it out of the file, as Slipway reads the cluster's own from a server, or give the one in %s there."
+const tokenFix = "Leave it out of the file, as Slipway reads the cluster's own from a server, or give what follows the last colon in %s there."
 
 func (p *planner) checkTokens() {
 	source := p.secrets.source
@@ -47,8 +47,6 @@ func (p *planner) checkTokens() {
 		name, digest := t[0], t[1]
 		switch given := p.secrets.given[name]; {
 		case given == "":
-		case !p.Roster.Founded && fullForm.MatchString(given):
-			p.Refuse("", "token", tokenFields[name]+" starts with the hash of an authority, which a new cluster doesn't have yet", "Give only the part after its last colon.")
 		case source.HasData() && digest != "" && digest != op.Digest([]byte(password(given))):
 			p.Refuse("", "token", tokenFields[name]+" is not the cluster's", fmt.Sprintf(tokenFix, path.Join(op.K3sServerDir, name)))
 		}

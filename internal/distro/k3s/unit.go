@@ -68,6 +68,10 @@ func unitFiles(c *spec.Cluster, m spec.Machine, environment string) []op.File {
 	if !host.KeepsSwap(m) {
 		lines += "ExecStartPre=-/usr/bin/env swapoff --all\n"
 	}
+	if slices.Contains(extraFlags(m)["selinux"], "true") {
+		// k3s-selinux has a label for the program, which a new file doesn't get by itself.
+		lines += "ExecStartPre=-/usr/bin/env restorecon " + op.K3sProgram + "\n"
+	}
 	if m.Role == spec.ControlPlane {
 		command, lines = "server", lines+guard(c)
 	}

@@ -24,7 +24,7 @@ const flagsFix = "Correct that flag in the cluster file, then apply again."
 
 // causes has the more telling first.
 var causes = []cause{
-	{noData, "it has no data to start with", "Run slipway reset on it, then apply again, and it joins as a new member.", true},
+	{noData, "it has no data to start with", "If other servers have the data, run slipway reset on it and apply again. If not, restore a snapshot.", true},
 	{"critical configuration", "its settings differ from the other servers'", "Give all servers the same flags; the log names those that differ.", true},
 	{"flag provided but not defined", "this release of k3s doesn't know one of its flags", flagsFix, true},
 	{"unknown flag", "a part of Kubernetes doesn't know one of its flags", flagsFix, true},

@@ -92,6 +92,14 @@ func planLeaving(p *plan.Plan, in distro.ResetInput) map[*survey.Machine]plan.ID
 				Fix: "To destroy the whole cluster, run: slipway reset --cluster " + in.Cluster,
 			})
 		}
+		if has := m.Facts.Member; m.RunsK3s() && has.EtcdStarted && !has.Resetting && in.Survey.First((*survey.Machine).HasData) == nil {
+			p.Findings = append(p.Findings, plan.Finding{
+				Severity: plan.Error, Machine: m.Name, Check: "quorum",
+				Message: "no server that answers has the cluster's data, so its snapshots and token may be the only copy",
+				Fix:     "Bring a server with data back, or restore a snapshot. To destroy the whole cluster, run: slipway reset --cluster " + in.Cluster,
+			})
+			continue
+		}
 		member, listed := q.Member(m)
 		if !listed && (q.Members != nil || !m.Facts.EtcdData) {
 			continue
@@ -129,6 +137,9 @@ func planClean(p *plan.Plan, in distro.ResetInput, m *survey.Machine, after plan
 		changes = append(changes, "delete its etcd data")
 	} else if m.Facts.K3s.SQLite {
 		changes = append(changes, "delete the cluster's database")
+	}
+	if m.RunsK3s() && m.Facts.Member.EtcdStarted {
+		changes = append(changes, "delete its local snapshots, and its copy of the token that they need")
 	}
 	request := op.Reset{Addresses: in.Addresses}
 	var kept []string

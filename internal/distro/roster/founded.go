@@ -31,6 +31,9 @@ func (r *Roster) readFounded(startOver string) {
 			r.Entries[m] = IsMember
 		case m.Facts.Member.EtcdStarted && r.sqlite:
 			r.refuse(m.Name, "datastore", "it has lost its database, "+op.K3sSQLite, "Restore that file from a backup. "+startOver)
+		case m.Facts.Member.EtcdStarted && r.survey.First((*survey.Machine).HasData) == nil:
+			r.refuse(m.Name, "etcd", "it has lost its etcd data, and no control plane that answers has a copy",
+				"Bring one with data back, or restore a snapshot. "+startOver)
 		case m.Facts.Member.EtcdStarted || member.Started && (!m.Fresh() || m.Facts.Founding != nil):
 			r.refuse(m.Name, "etcd", "its etcd member has lost its data, and must be replaced",
 				fmt.Sprintf("Run slipway reset %s, then apply again, and it joins as a new member.", m.Name))

@@ -19,6 +19,9 @@ import (
 // empty, so that a later Slipway with more fields or other output still finds it unchanged.
 type Settings map[string]string
 
+// FlannelBackend names a setting that all machines must share.
+const FlannelBackend = "network.cni.backend"
+
 // Set records a value, unless it is empty.
 func (s Settings) Set(name string, value any) {
 	text, _ := json.Marshal(value)
@@ -67,6 +70,9 @@ func Of(c *spec.Cluster, m *survey.Machine, apiServerFiles []op.File) Settings {
 	s.Set("kubelet.config", m.Kubelet.Config)
 	if m.Host.Swap == spec.SwapKeep {
 		s.Set("host.swap", m.Host.Swap) // it is in the kubelet's configuration
+	}
+	if c.Network.CNI.Provider == spec.CNIFlannel {
+		s.Set(FlannelBackend, c.Network.CNI.Backend) // nodes with two backends can't reach each other's pods
 	}
 	if !m.IsControlPlane() {
 		return s

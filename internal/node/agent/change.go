@@ -108,7 +108,7 @@ func (a *agent) kernel(ctx context.Context, r op.Kernel) error {
 			return err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Sysctls)) {
+	for _, name := range sysctlOrder(r.Sysctls) {
 		if err := a.sysctl(ctx, name, r.Sysctls[name]); err != nil {
 			return fmt.Errorf("set the sysctl %s: %w", name, err)
 		}
@@ -120,6 +120,19 @@ func (a *agent) kernel(ctx context.Context, r op.Kernel) error {
 		return err
 	}
 	return system.Run(ctx, "swapoff", "--all")
+}
+
+// sysctlOrder has accept_ra first: turning IPv6 forwarding on drops the advertised routes of a link that lacks it.
+func sysctlOrder(sysctls map[string]string) []string {
+	var first, rest []string
+	for _, name := range slices.Sorted(maps.Keys(sysctls)) {
+		if strings.HasSuffix(name, "accept_ra") {
+			first = append(first, name)
+		} else {
+			rest = append(rest, name)
+		}
+	}
+	return append(first, rest...)
 }
 
 func (a *agent) sysctl(ctx context.Context, name, value string) error {

@@ -18,3 +18,8 @@ func TestPackagesRecordsNoneOfTheUsers(t *testing.T) {
 	must(t, err)
 	nodetest.Equal(t, []string{"socat", "nftables"}, e.Packages)
 }
+
+func TestAdvertisedRoutesAreKeptBeforeForwarding(t *testing.T) {
+	const forwarding, keep = "net.ipv6.conf.all.forwarding", "net.ipv6.conf.eth0.accept_ra"
+	nodetest.Equal(t, []string{keep, forwarding}, sysctlOrder(map[string]string{forwarding: "1", keep: "2"}))
+}

@@ -124,8 +124,8 @@ func foreign(units map[string]op.UnitState, forK3s bool) []string {
 	for _, pattern := range []string{
 		op.KubernetesDir + "/kubelet.conf", op.KubernetesDir + "/admin.conf", op.KubernetesDir + "/manifests/*.yaml",
 		op.PKIDir + "/ca.crt", op.EtcdDir + "/member", op.KubeletDir + "/config.yaml",
-		op.K3sDataDir + "/agent/*.crt", op.K3sDataDir + "/agent/containerd", op.K3sTLSDir, op.K3sServerDir + "/db", "/var/lib/rancher/rke2/agent",
-		"/var/lib/k0s/pki", "/var/snap/microk8s/current",
+		op.K3sDataDir + "/agent/*.crt", op.K3sDataDir + "/agent/containerd", op.K3sTLSDir, op.K3sEtcdDir + "/member", op.K3sSQLite,
+		"/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki", "/var/snap/microk8s/current",
 	} {
 		if found, _ := filepath.Glob(pattern); len(found) > 0 {
 			signs = append(signs, found[0])

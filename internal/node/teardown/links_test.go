@@ -4,6 +4,7 @@ package teardown
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -65,4 +66,11 @@ func TestRestoreCNIConfigs(t *testing.T) {
 	root := nodetest.Make(t, nodetest.Tree{"etc/cni/net.d/87-podman.conflist.cilium_bak": "theirs"})
 	restoreCNIConfigs([]string{root + "/etc/cni/net.d/87-podman.conflist"})
 	nodetest.Equal(t, nodetest.Tree{"etc/cni/net.d/87-podman.conflist": "theirs"}, nodetest.Read(t, root))
+}
+
+func TestBuiltInFlannelLeavesTheHostsCNI(t *testing.T) {
+	for cni, swept := range map[string]bool{`"flannel"`: false, `"cilium"`: true} {
+		dirs := dataDirs(op.Member{Distribution: op.K3s, Settings: map[string]string{"network.cni.provider": cni}})
+		nodetest.Equal(t, swept, slices.Contains(dirs, op.CNIBinDir))
+	}
 }

@@ -80,7 +80,7 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 			s.kept = append(s.kept, dir+", which holds volume data")
 		}
 	}
-	for _, dir := range op.DataDirs(e.Member.Distribution) {
+	for _, dir := range dataDirs(e.Member) {
 		op.Log(ctx, "empty "+dir)
 		err = errors.Join(err, s.sweepDataDir(dir, slices.Contains(e.Disks, dir)))
 	}
@@ -101,6 +101,14 @@ func removeFiles(ctx context.Context, e ledger.Entries, volumes []string) ([]str
 		}
 	}
 	return s.kept, err
+}
+
+// dataDirs leaves the CNI's usual folders to the host's own runtime where k3s uses its built-in flannel.
+func dataDirs(m op.Member) []string {
+	builtIn := m.Distribution == op.K3s && m.Settings["network.cni.provider"] == `"flannel"`
+	return slices.DeleteFunc(op.DataDirs(m.Distribution), func(dir string) bool {
+		return builtIn && (dir == op.CNIBinDir || dir == op.CNIConfigDir)
+	})
 }
 
 // unnamedVolumes lists what is in dir and not to be deleted. With the API gone, nobody else knows of it.
