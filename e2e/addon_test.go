@@ -69,7 +69,7 @@ func privateChartRefused(l lab) {
 	l.push("1.0.0")
 	l.edit("machines:\n", shopAddons+"machines:\n")
 	undo := l.edit(privateLogin, "")
-	l.refused(l.Slipway("apply", "--yes"), "shop", privateOutside, "username")
+	l.refused(l.Slipway("apply", "--yes"), "shop", privateOutside, "401 Unauthorized", "check the credentials")
 	undo()
 	undo = l.edit(privateTrust, "")
 	l.refused(l.Slipway("apply", "--yes"), "shop", privateOutside, "unknown authority")

@@ -75,7 +75,7 @@ func createK3s(l lab, r *release) {
 	l.equal("w1", l.kubectl("get", "node", "w1", "-o",
 		`jsonpath={.spec.providerID} {.status.addresses[0].address} {.metadata.labels.rack} {.metadata.labels.node-role\.kubernetes\.io/gpu} {.spec.taints[*].key}`),
 		"slipway://lab/w1 10.77.0.21 r1 yes gpu")
-	l.contains(l.kubectl("get", "node", "w1", "-o", "jsonpath={.spec.podCIDR}"), "10.244.")
+	l.contains(l.kubectl("get", "node", "w1", "-o", "jsonpath={.spec.podCIDR}"), "10.42.")
 	l.equal("the mode of k3s.yaml", l.sh("cp1", "stat -c %a /etc/rancher/k3s/k3s.yaml"), "640")
 }
 
