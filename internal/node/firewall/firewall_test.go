@@ -3,6 +3,7 @@ package firewall
 import (
 	"net/netip"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -74,6 +75,16 @@ func TestFirewalld(t *testing.T) {
 	nodetest.Equal(t, nil, m.Allowed(entries(), op.Firewalld))
 	nodetest.Must(t, m.Undo(t.Context(), entries()))
 	nodetest.Equal(t, []string{"firewall-cmd --reload", "firewall-cmd --state", "firewall-cmd --check-config", "firewall-cmd --reload"}, calls()[2:])
+}
+
+func TestZoneLeavesTheUsersSources(t *testing.T) {
+	m, _ := machine(t, nodetest.Tree{"etc/firewalld/zones/trusted.xml": `<zone><source address="10.42.0.0/16"/></zone>`})
+	zone := string(m.zone([]op.FirewallRule{
+		{Forward: true, From: netip.MustParsePrefix("10.42.0.0/16")},
+		{Forward: true, From: netip.MustParsePrefix("10.43.0.0/16")},
+		{From: netip.MustParsePrefix("192.0.2.11/32")},
+	}).Content)
+	nodetest.Equal(t, []string{"10.43.0.0/16"}, regexp.MustCompile(`[0-9.]+/\d+`).FindAllString(zone, -1))
 }
 
 func TestDisableIsUndone(t *testing.T) {

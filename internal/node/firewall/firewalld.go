@@ -2,8 +2,10 @@ package firewall
 
 import (
 	"context"
+	"encoding/xml"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +18,14 @@ import (
 const (
 	inputPolicy   = "/etc/firewalld/policies/slipway-input.xml"
 	forwardPolicy = "/etc/firewalld/policies/slipway-forward.xml"
+	podZone       = "/etc/firewalld/zones/slipway.xml"
 )
+
+const document = `<?xml version="1.0" encoding="utf-8"?>
+%s
+  <description>Written by Slipway. The next apply undoes any change made here.</description>
+%s
+`
 
 func (m Machine) policies(rules []op.FirewallRule) []op.File {
 	var input, forward strings.Builder
@@ -28,15 +37,40 @@ func (m Machine) policies(rules []op.FirewallRule) []op.File {
 		to.WriteString(richRules(r))
 	}
 	file := func(path, egress, body string) op.File {
-		return op.File{Path: m.path(path), Mode: 0o644, Content: fmt.Appendf(nil, `<?xml version="1.0" encoding="utf-8"?>
-<policy priority="-100" target="CONTINUE">
-  <description>Written by Slipway. The next apply undoes any change made here.</description>
-  <ingress-zone name="ANY"/>
-  <egress-zone name="%s"/>
-%s</policy>
-`, egress, body)}
+		body = fmt.Sprintf("  <ingress-zone name=\"ANY\"/>\n  <egress-zone name=%q/>\n%s</policy>", egress, body)
+		return op.File{Path: m.path(path), Mode: 0o644, Content: fmt.Appendf(nil, document, `<policy priority="-100" target="CONTINUE">`, body)}
 	}
-	return []op.File{file(inputPolicy, "HOST", input.String()), file(forwardPolicy, "ANY", forward.String())}
+	return []op.File{file(inputPolicy, "HOST", input.String()), file(forwardPolicy, "ANY", forward.String()), m.zone(rules)}
+}
+
+// zone holds the forwarded ranges, as firewalld 2 applies no policy between two interfaces that are bound to no zone.
+func (m Machine) zone(rules []op.FirewallRule) op.File {
+	var sources strings.Builder
+	taken := m.usersSources()
+	for _, r := range rules {
+		if r.Forward && r.From.IsValid() && !slices.Contains(taken, r.From.String()) {
+			fmt.Fprintf(&sources, "  <source address=\"%s\"/>\n", r.From)
+		}
+	}
+	return op.File{Path: m.path(podZone), Mode: 0o644, Content: fmt.Appendf(nil, document, "<zone>", sources.String()+"</zone>")}
+}
+
+// usersSources lists what the user's zones hold, as a source can be in only one.
+func (m Machine) usersSources() (sources []string) {
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(m.path(podZone)), "*.xml"))
+	for _, file := range files {
+		var zone struct {
+			Sources []struct {
+				Address string `xml:"address,attr"`
+			} `xml:"source"`
+		}
+		if file != m.path(podZone) && xml.Unmarshal([]byte(system.ReadText(file)), &zone) == nil {
+			for _, s := range zone.Sources {
+				sources = append(sources, s.Address)
+			}
+		}
+	}
+	return sources
 }
 
 // richRules gives one for each port, as a rich rule can't have a list.
