@@ -92,7 +92,7 @@ func TestPrivateMirror(t *testing.T) {
 
 	password := l.read(privatePassword)
 	l.write(privatePassword, "not-the-password")
-	l.refused(l.Slipway("apply", "--yes"), privateNearby, "401")
+	l.refused(l.Slipway("apply", "--yes"), privateNearby, "refused the login")
 	l.write(privatePassword, password)
 	l.apply()
 

@@ -65,6 +65,11 @@ func Apply(ctx context.Context, e Env) error {
 	if err := f.carryOut(ctx, p, "Apply this plan?"); err != nil {
 		return err
 	}
+	if len(p.Steps) > 0 && f.survey.API == nil && f.survey.Established() {
+		if err := y.goOnWithAPI(ctx); err != nil {
+			return err
+		}
+	}
 	if err := f.unchecked(); err != nil || len(p.Steps) == 0 {
 		return err
 	}
@@ -74,6 +79,25 @@ func Apply(ctx context.Context, e Env) error {
 		f.Terminal.Note("With cni: none, its nodes are Ready only once you have installed a CNI.")
 	}
 	return nil
+}
+
+// goOnWithAPI does the rest, if a plan that was made without the API has brought it back.
+func (y *yard) goOnWithAPI(ctx context.Context) error {
+	y.hangUp()
+	if err := y.lockAndLook(ctx); err != nil || y.survey.API == nil {
+		return err
+	}
+	y.examine(ctx)
+	p, hosts, err := y.planNext(ctx)
+	switch {
+	case err != nil:
+		return err
+	case hosts:
+		return errHostsAgain
+	case len(p.Steps) == 0 && !p.Blocked():
+		return nil
+	}
+	return y.carryOut(ctx, p, "The API is back. Apply this plan too?")
 }
 
 // Plan shows what Apply would do, and reports whether that is anything. It takes no lock and

@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/step"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
 	"slipway.dev/slipway/internal/spec"
@@ -77,7 +79,7 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 				Timeout: time.Duration(p.Cluster.Timeouts.Download), Abandon: true, Quiet: true,
 			})
 			if err != nil {
-				return fmt.Errorf("%s: %w", images[name], err)
+				return p.pullFailure(images[name], err)
 			}
 			return nil
 		})
@@ -88,4 +90,22 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 		left = slices.DeleteFunc(left, func(s string) bool { return s == name })
 	}
 	return g.Wait()
+}
+
+// pullFailure explains a refusal, which containerd reports as a lack of credentials even if it sent some.
+func (p *planner) pullFailure(image string, err error) error {
+	err = fmt.Errorf("%s: %w", image, err)
+	failed, ok := errors.AsType[*op.Error](err)
+	if !ok || !strings.Contains(strings.Join(failed.Log, "\n"), "authorization failed") {
+		return err
+	}
+	registry, _, _ := strings.Cut(image, "/")
+	var hosts []string
+	for _, place := range egress.Places(p.Cluster.Registries, registry) {
+		hosts = append(hosts, place.Host)
+	}
+	return &plan.Failure{
+		Err: err, Log: failed.Log,
+		Fix: strings.Join(hosts, " or ") + " refused the login, or wants one. Check its username and password under registries, then apply again.",
+	}
 }
