@@ -16,7 +16,8 @@ func (l lab) byHand(host, command, config, want string) {
 		test -e /usr/local/bin/k3s || { curl -fsS -o /usr/local/bin/k3s http://%s%s; chmod +x /usr/local/bin/k3s; }
 		mkdir -p /etc/rancher/k3s; echo '{%s}' >/etc/rancher/k3s/config.yaml
 		journalctl -q -n 0 --cursor-file /run/cursor
-		systemd-run --quiet --no-block --collect --unit k3s -p Type=notify -p KillMode=process -p TimeoutStartSec=infinity k3s %s`,
+		printf '[Service]\nType=notify\nKillMode=process\nTimeoutStartSec=0\nExecStart=k3s %s\n' >/run/systemd/system/k3s.service
+		systemctl daemon-reload; systemctl reset-failed; systemctl start --no-block k3s`,
 		k3sMirror, k3sFolder+k3sFile, config, command))
 	l.eventually(func() error {
 		if log := l.sh(host, `journalctl -q -u k3s --after-cursor "$(cat /run/cursor)" | grep level= || true`); !strings.Contains(log, want) {

@@ -101,6 +101,8 @@ func TestK3sFaults(t *testing.T) {
 				l.ok(l.Control("power", host, state))
 			}
 		}
+		// The agent's Node is still Ready from before the cut.
+		l.eventually(func() error { return l.Shell("w1", "systemctl is-active k3s-agent").Err() })
 		whole(l)
 	})
 	l.stage("a stopped cluster is started together", func(l lab) {
@@ -120,6 +122,7 @@ func TestK3sFaults(t *testing.T) {
 		undo := l.edit("{name: cp1,", "{name: cp1, host: {files: [{path: "+dropIn+", content: 'cluster-domain: other.test'}]},", "controlPlane: 4m", "controlPlane: 40s")
 		l.refused(l.Slipway("apply", "--yes"), "cp1", "critical configuration")
 		undo()
+		l.sh("cp1", "rm "+dropIn)
 		l.apply()
 		whole(l)
 	})
