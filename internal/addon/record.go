@@ -92,6 +92,11 @@ func (r *record) digest(v any) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
+// unfinished reports whether a run began to apply the add-on, and did not get through.
+func (r *record) unfinished() bool {
+	return r.ObjectsDigest == "" || r.Released && r.ChartDigest == ""
+}
+
 func (r *record) find(ref api.Ref) *entry {
 	if i := slices.IndexFunc(r.Objects, func(e entry) bool { return e.Same(ref) }); i >= 0 {
 		return &r.Objects[i]

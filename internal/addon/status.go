@@ -52,7 +52,7 @@ func (s *State) Statuses(ctx context.Context, set *Set) (all []Status) {
 		status := Counted(name, ready, wanted)
 		status.Version, status.Left = cmp.Or(r.Version, r.Release.Version), set != nil && set.find(name) == nil
 		switch {
-		case r.Removing || r.ObjectsDigest == "" || r.Released && r.ChartDigest == "" || len(s.missing[name]) > 0:
+		case r.Removing || r.unfinished() || len(s.missing[name]) > 0:
 			status.State = Incomplete
 		case !r.Ready && wanted == 0:
 			status.State = NotReady

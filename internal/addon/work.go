@@ -41,7 +41,7 @@ func (s *State) workFor(w *wanted) work {
 	switch {
 	case r.Removing:
 		todo.verb, todo.why = "install", "its removal was begun, and it is in the file again"
-	case r.ObjectsDigest == "" || r.Released && r.ChartDigest == "":
+	case r.unfinished():
 		todo.verb, todo.why = "repair", "an earlier run did not finish it"
 	case r.ChartDigest != w.chartDigest(r) || r.ObjectsDigest != w.objectsDigest(r):
 		todo.verb, todo.why = "upgrade", "it differs from the file"

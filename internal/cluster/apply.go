@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,19 +52,17 @@ func Apply(ctx context.Context, e Env) error {
 		if err := f.prepareHosts(ctx, p); err != nil {
 			return err
 		}
-		f.hangUp()
-		if err := f.lockAndLook(ctx); err != nil {
+		if err := f.lookAgain(ctx); err != nil {
 			return err
 		}
-		y.examine(ctx)
-		if p, hosts, err = y.planNext(ctx); err != nil || hosts {
-			return cmp.Or(err, errHostsAgain)
+		if p, err = y.planAgain(ctx); err != nil {
+			return err
 		}
 	}
 	if err := f.carryOut(ctx, p, "Apply this plan?"); err != nil {
 		return err
 	}
-	if len(p.Steps) > 0 && f.survey.API == nil && f.survey.Established() {
+	if len(p.Steps) > 0 && f.apiDown() {
 		if err := y.goOnWithAPI(ctx); err != nil {
 			return err
 		}
@@ -83,19 +80,12 @@ func Apply(ctx context.Context, e Env) error {
 
 // goOnWithAPI does the rest, if a plan that was made without the API has brought it back.
 func (y *yard) goOnWithAPI(ctx context.Context) error {
-	y.hangUp()
-	if err := y.lockAndLook(ctx); err != nil || y.survey.API == nil {
+	if err := y.lookAgain(ctx); err != nil || y.survey.API == nil {
 		return err
 	}
-	y.examine(ctx)
-	p, hosts, err := y.planNext(ctx)
-	switch {
-	case err != nil:
+	p, err := y.planAgain(ctx)
+	if err != nil || len(p.Steps) == 0 && !p.Blocked() {
 		return err
-	case hosts:
-		return errHostsAgain
-	case len(p.Steps) == 0 && !p.Blocked():
-		return nil
 	}
 	return y.carryOut(ctx, p, "The API is back. Apply this plan too?")
 }
@@ -157,6 +147,14 @@ func (f *fleet) lockAndLook(ctx context.Context) error {
 	return f.lookAtAddons(ctx, true)
 }
 
+// lookAgain takes new connections, as the old ones may not have outlasted the last plan.
+func (f *fleet) lookAgain(ctx context.Context) error {
+	f.hangUp()
+	return f.lockAndLook(ctx)
+}
+
+func (f *fleet) apiDown() bool { return f.survey.API == nil && f.survey.Established() }
+
 func (f *fleet) probe(ctx context.Context) {
 	_, stop := f.Terminal.Pending("the test of ports", []string{"the new machines"})
 	defer stop()
@@ -174,7 +172,7 @@ func (f *fleet) unchecked() error {
 	switch {
 	case len(down) > 0:
 		return fmt.Errorf("%s could not be reached, and was left as it is", strings.Join(down, ", "))
-	case f.survey.API == nil && f.survey.Established():
+	case f.apiDown():
 		return errors.New("the API was down, so the Nodes were not checked; apply again when slipway status shows it up")
 	}
 	return f.addonsUnchecked()

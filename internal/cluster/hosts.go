@@ -42,6 +42,16 @@ func (y *yard) planNext(ctx context.Context) (p *plan.Plan, hosts bool, err erro
 	return p, true, context.Cause(ctx)
 }
 
+// planAgain is planNext after a plan has run, when only that for Kubernetes may be left.
+func (y *yard) planAgain(ctx context.Context) (*plan.Plan, error) {
+	y.examine(ctx)
+	p, hosts, err := y.planNext(ctx)
+	if err == nil && hosts {
+		return nil, errHostsAgain
+	}
+	return p, err
+}
+
 // prepareHosts is carryOut for a plan that loses locks on purpose. It changes nothing of the cluster's.
 func (f *fleet) prepareHosts(ctx context.Context, p *plan.Plan) error {
 	if err := f.show(p); err != nil {

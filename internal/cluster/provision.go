@@ -55,8 +55,7 @@ func (y *yard) provision(ctx context.Context, wake *plan.Plan) error {
 // lookAfterBoot surveys anew. Control planes that were off answer SSH well before their API is back.
 func (f *fleet) lookAfterBoot(ctx context.Context) error {
 	awake := survey.Names(f.survey.Reached())
-	f.hangUp()
-	if err := f.lockAndLook(ctx); err != nil {
+	if err := f.lookAgain(ctx); err != nil {
 		return err
 	}
 	woken := func(m *survey.Machine) bool {
@@ -73,8 +72,7 @@ func (f *fleet) lookAfterBoot(ctx context.Context) error {
 			return err
 		}
 	}
-	f.hangUp()
-	return f.lockAndLook(ctx)
+	return f.lookAgain(ctx)
 }
 
 // warn speaks at once, as the warning may explain the wait that follows, and again in the last plan.

@@ -86,21 +86,12 @@ func prefixes(first, last netip.Addr) []netip.Prefix {
 	var all []netip.Prefix
 	for first.IsValid() && first.Compare(last) <= 0 {
 		p := netip.PrefixFrom(first, 0)
-		for p.Masked().Addr() != first || last.Less(lastOf(p)) {
+		for p.Masked().Addr() != first || last.Less(spec.RangeOf(p).Last) {
 			p = netip.PrefixFrom(first, p.Bits()+1)
 		}
-		all, first = append(all, p), lastOf(p).Next()
+		all, first = append(all, p), spec.RangeOf(p).Last.Next()
 	}
 	return all
-}
-
-func lastOf(p netip.Prefix) netip.Addr {
-	b := p.Addr().AsSlice()
-	for i := p.Bits(); i < len(b)*8; i++ {
-		b[i/8] |= 0x80 >> (i % 8)
-	}
-	last, _ := netip.AddrFromSlice(b)
-	return last
 }
 
 // unique keeps the order, and drops what is empty.

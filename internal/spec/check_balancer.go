@@ -109,7 +109,7 @@ func takenAddresses(r *report, c *Cluster) []claim {
 	for at, ranges := range map[field][]netip.Prefix{podsField: c.Network.Pods, servicesField: c.Network.Services} {
 		for _, p := range ranges {
 			if r.sound(at) {
-				taken = append(taken, claim{rangeOf(p), fmt.Sprintf("%s of %s", p, at)})
+				taken = append(taken, claim{RangeOf(p), fmt.Sprintf("%s of %s", p, at)})
 			}
 		}
 	}

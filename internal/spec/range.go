@@ -27,7 +27,7 @@ func ParseRange(s string) (Range, error) {
 		if p != p.Masked() {
 			return Range{}, fmt.Errorf("%s is an address within a range; write %s for all of it, or %s alone", p, p.Masked(), p.Addr())
 		}
-		return rangeOf(p), nil
+		return RangeOf(p), nil
 	}
 	first, err := parseAddr(strings.TrimSpace(from))
 	if err != nil || !dashed {
@@ -45,7 +45,8 @@ func ParseRange(s string) (Range, error) {
 	return Range{First: first, Last: last}, nil
 }
 
-func rangeOf(p netip.Prefix) Range {
+// RangeOf gives all the addresses of p.
+func RangeOf(p netip.Prefix) Range {
 	end := p.Addr().AsSlice()
 	for bit := p.Bits(); bit < len(end)*8; bit++ {
 		end[bit/8] |= 0x80 >> (bit % 8)

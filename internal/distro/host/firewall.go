@@ -95,11 +95,12 @@ func firewallRules(c *spec.Cluster, m *survey.Machine) []op.FirewallRule {
 	for _, router := range routers {
 		ports(single(router.Address), "tcp", bgpPort)
 	}
+	embedded := EmbedsRegistry(c)
 	for _, peer := range c.Machines {
 		if peer.Name == m.Name {
 			continue
 		}
-		tcp, udp, all := peerPorts(c, m.Machine, peer)
+		tcp, udp, all := peerPorts(c, m.Machine, peer, embedded)
 		for _, from := range Sources(m, peer) {
 			if all {
 				add(op.FirewallRule{From: from})
@@ -115,12 +116,12 @@ func firewallRules(c *spec.Cluster, m *survey.Machine) []op.FirewallRule {
 const bgpPort = "179"
 
 // peerPorts gives what m must accept from another machine. all is for what has no ports, or none that we know.
-func peerPorts(c *spec.Cluster, m, peer spec.Machine) (tcp, udp []string, all bool) {
+func peerPorts(c *spec.Cluster, m, peer spec.Machine, embeddedRegistry bool) (tcp, udp []string, all bool) {
 	tcp = []string{strconv.Itoa(op.KubeletPort)}
 	if m.Role == spec.ControlPlane && peer.Role == spec.ControlPlane {
 		tcp = append(tcp, fmt.Sprintf("%d-%d", op.EtcdClientPort, op.EtcdPeerPort))
 	}
-	if EmbedsRegistry(c) {
+	if embeddedRegistry {
 		tcp = append(tcp, "5001", strconv.Itoa(op.APIPort))
 	}
 	if c.LoadBalancer.Provider == spec.BalancerMetalLB {

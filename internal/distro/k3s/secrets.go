@@ -21,7 +21,7 @@ import (
 // part of a plan or a survey, and never on the workstation's disk.
 type secrets struct {
 	course *course.Course
-	// given holds the file's tokens, by name.
+	// given holds the file's tokens, by name. They have the short form.
 	given map[string]string
 	// source is a server that has run, or else the founder. It is nil if none answered.
 	source *survey.Machine
@@ -51,7 +51,7 @@ func newSecrets(c *course.Course) (*secrets, error) {
 			return nil, fmt.Errorf("%s: %w", tokenFields[name], err)
 		}
 	}
-	if token := s.given[serverToken]; token != "" && password(token) == password(s.given[agentToken]) {
+	if token := s.given[serverToken]; token != "" && token == s.given[agentToken] {
 		return nil, errors.New("k3s.token and k3s.agentToken are the same, so any worker could join as a server; give two, or leave one out")
 	}
 	return s, nil
@@ -84,7 +84,7 @@ func (s *secrets) record(ctx context.Context) (*course.Record, error) {
 		return nil, err
 	}
 	for name, given := range s.given {
-		if password(given) != record.Keys[name] {
+		if given != record.Keys[name] {
 			return nil, fmt.Errorf("%s is not the one with which an earlier run began to found the cluster; put that back, leave it out, or reset the cluster", tokenFields[name])
 		}
 	}
@@ -161,7 +161,7 @@ func (s *secrets) scrub(line string) string {
 	for _, values := range known {
 		for name := range tokenFields {
 			if secret := password(strings.TrimSpace(values[name])); secret != "" {
-				line = strings.ReplaceAll(line, secret, "(hidden)")
+				line = strings.ReplaceAll(line, secret, hidden)
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func (p *planner) checkTokens() {
 		name, digest := t[0], t[1]
 		switch given := p.secrets.given[name]; {
 		case given == "":
-		case source.HasData() && digest != "" && digest != op.Digest([]byte(password(given))):
+		case source.HasData() && digest != "" && digest != op.Digest([]byte(given)):
 			p.Refuse("", "token", tokenFields[name]+" is not the cluster's", fmt.Sprintf(tokenFix, path.Join(op.K3sServerDir, name)))
 		}
 	}
