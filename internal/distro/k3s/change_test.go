@@ -5,9 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"slipway.dev/slipway/internal/distro/course"
 	"slipway.dev/slipway/internal/distro/distrotest"
-	"slipway.dev/slipway/internal/spec"
 )
 
 const next = `kubernetes: {distribution: k3s, version: "1.34.4+k3s1"}`
@@ -36,11 +34,9 @@ func TestATurnThatBrokeOffGoesFirst(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := edit(t, created(t, four), four, next)
 			perform(t, f, before(t, decide(t, f), "cp1/drain"))
-			m, wants := f.M("cp3"), must(newRenderer(f.Cluster, spec.Secret.Bytes))
-			m.Facts.Member.Settings = must(wants.render(f.Survey().Machines[2])).settings
-			m.Facts.Member.Unfinished = []string{restartPart, course.Upgrade}
+			begin(t, f, "cp3")
 			if c.activated {
-				activate(m)
+				activate(f.M("cp3"))
 			}
 			if c.stopped {
 				stop(f, "cp3")

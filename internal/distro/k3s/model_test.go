@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"slipway.dev/slipway/internal/distro"
+	"slipway.dev/slipway/internal/distro/course"
 	"slipway.dev/slipway/internal/distro/distrotest"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/plan"
@@ -82,11 +83,18 @@ func stop(f *fleet, names ...string) {
 // perform gives the fleet the facts that the steps would leave behind.
 func perform(t surveytest.TB, f *fleet, steps []plan.Step) {
 	t.Helper()
+	one := performer(t, f)
+	for _, s := range steps {
+		one(s)
+	}
+}
+
+func performer(_ surveytest.TB, f *fleet) func(plan.Step) {
 	r, wants := must(newRenderer(f.Cluster, spec.Secret.Bytes)), map[string]rendered{}
 	for _, m := range f.Survey().Reached() {
 		wants[m.Name] = must(r.render(m))
 	}
-	for _, s := range steps {
+	return func(s plan.Step) {
 		if s.Machine != "" {
 			performOne(f, f.M(s.Machine), s, wants[s.Machine])
 		}
@@ -134,6 +142,13 @@ func performOne(f *fleet, m *survey.Machine, s plan.Step, want rendered) {
 			f.AddMember(m.Name, m.Name).Started = true
 		}
 	}
+}
+
+// begin gives a machine the record that its upgrade starts with.
+func begin(_ surveytest.TB, f *fleet, name string) {
+	seen := f.Survey().First(func(m *survey.Machine) bool { return m.Name == name })
+	member := &f.M(name).Facts.Member
+	member.Settings, member.Unfinished = must(must(newRenderer(f.Cluster, spec.Secret.Bytes)).render(seen)).settings, []string{restartPart, course.Upgrade}
 }
 
 func activate(m *survey.Machine) {

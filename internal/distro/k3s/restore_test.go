@@ -19,7 +19,7 @@ import (
 
 var thisRestore = op.Restored{Archive: "a1", Token: "t1"}
 
-func decideRestore(t *testing.T, f *fleet) *plan.Plan {
+func decideRestore(t surveytest.TB, f *fleet) *plan.Plan {
 	t.Helper()
 	in := input(f)
 	now := in.Survey

@@ -132,7 +132,7 @@ func (p *planner) change(n *node) (course.Change, bool) {
 		c.Def.Impact, c.Def.Changes = plan.Disrupts, append(c.Def.Changes, "restart "+strings.Join(restarts, ", "))
 	}
 	c.Def.Run = func(ctx context.Context, r plan.Reporter) error {
-		if err := op.Tell(ctx, n.Link, op.Write{Files: slices.Concat(n.config, host.Stale(n.Facts, n.apiServerFiles))}); err != nil {
+		if err := n.writeConfig(ctx, host.Stale(n.Facts, n.apiServerFiles)...); err != nil {
 			return err
 		}
 		if renew {

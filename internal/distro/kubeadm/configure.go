@@ -62,6 +62,10 @@ func (p *planner) runConfigure(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
+	config, err := n.config()
+	if err != nil {
+		return err
+	}
 	member := op.Member{ClusterID: f.ID}
 	if n.Facts.Member.Settings != nil {
 		// From here on the machine has neither the old settings nor the new.
@@ -70,7 +74,7 @@ func (p *planner) runConfigure(ctx context.Context, n *node) error {
 	}
 	requests := []op.Request{
 		op.Record{Member: member},
-		op.Write{Files: append(authorityFiles(f.Keys, n.IsControlPlane()), n.config...)},
+		op.Write{Files: append(authorityFiles(f.Keys, n.IsControlPlane()), config...)},
 	}
 	if n.IsControlPlane() {
 		requests = append(requests,
@@ -82,6 +86,15 @@ func (p *planner) runConfigure(ctx context.Context, n *node) error {
 			phase(etcdConfigFile, "etcd", "local"))
 	}
 	return op.Tell(ctx, n.Link, append(requests, op.Write{Files: credentials})...)
+}
+
+// writeConfig gives a machine kubeadm's input, and more.
+func (n *node) writeConfig(ctx context.Context, more ...op.File) error {
+	config, err := n.config()
+	if err != nil {
+		return err
+	}
+	return op.Tell(ctx, n.Link, op.Write{Files: append(config, more...)})
 }
 
 // authorityFiles gives a worker only the cluster's certificate, and no key.

@@ -59,6 +59,14 @@ func created(t surveytest.TB, names string, yaml ...string) *fleet {
 // perform gives the fleet the facts that the steps would leave behind.
 func perform(t surveytest.TB, f *fleet, steps []plan.Step) {
 	t.Helper()
+	one := performer(t, f)
+	for _, s := range steps {
+		one(s)
+	}
+}
+
+func performer(t surveytest.TB, f *fleet) func(plan.Step) {
+	t.Helper()
 	r, err := newRenderer(f.Cluster, spec.Secret.Bytes)
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +80,7 @@ func perform(t surveytest.TB, f *fleet, steps []plan.Step) {
 			t.Fatal(err)
 		}
 	}
-	for _, s := range steps {
+	return func(s plan.Step) {
 		if s.Machine != "" {
 			performOne(t, f, f.M(s.Machine), s, wants[s.Machine])
 		}

@@ -42,7 +42,11 @@ func (Distribution) Recipe(c *spec.Cluster, m *survey.Machine, t distro.Ticket, 
 	if err != nil {
 		return op.Recipe{}, err
 	}
-	files := slices.Concat(out.setup.Files, out.config, authorityFiles(pki.Keys{pki.ClusterCA + ".crt": t.ServerCA}, false),
+	input, err := out.config()
+	if err != nil {
+		return op.Recipe{}, err
+	}
+	files := slices.Concat(out.setup.Files, input, authorityFiles(pki.Keys{pki.ClusterCA + ".crt": t.ServerCA}, false),
 		[]op.File{{Path: bootstrapConf, Content: login, Mode: 0o600, Scratch: true}, staticPodFolder})
 	v, release := out.setup.Versions, c.Kubernetes.Version.String()
 	recipe, err := host.NewRecipe(c, m, files, []host.Part{

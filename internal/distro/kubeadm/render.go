@@ -20,9 +20,10 @@ type rendered struct {
 	proxy          *egress.Vars
 	kubeletUnit    op.File
 	serviceFiles   []op.File
-	config         []op.File
 	apiServerFiles []op.File
 	settings       settings.Settings
+	// config is kubeadm's input. It takes longer than all the rest, and most plans never write it.
+	config func() ([]op.File, error)
 }
 
 // renderer holds what is the same for many machines.
@@ -67,8 +68,8 @@ func (r *renderer) render(m *survey.Machine, members []op.EtcdMember) (out rende
 		return out, err
 	}
 	out.kubeletUnit, out.settings = kubeletUnitFile(m.Machine), settings.Of(r.cluster, m, r.apiServerFiles)
-	out.config, err = configFiles(r.cluster, m, members)
-	return out, err
+	out.config = func() ([]op.File, error) { return configFiles(r.cluster, m, members) }
+	return out, nil
 }
 
 // Render passes emit each file that a new cluster would get, under machines/NAME/ or manifests/.
@@ -80,10 +81,14 @@ func (Distribution) Render(c *spec.Cluster, emit func(name string, content []byt
 	}
 	for _, m := range c.Machines {
 		out, err := r.render(survey.Unsurveyed(c, m), nil)
+		var config []op.File
+		if err == nil {
+			config, err = out.config()
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
-		for _, f := range slices.Concat(out.setup.Files, out.setup.Containerd, out.serviceFiles, out.config, []op.File{out.kubeletUnit}) {
+		for _, f := range slices.Concat(out.setup.Files, out.setup.Containerd, out.serviceFiles, config, []op.File{out.kubeletUnit}) {
 			if err := emit(path.Join("machines", m.Name, f.Path), f.Content); err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ func (p *planner) updateCluster(after []plan.ID) plan.ID {
 		Key: "update", Title: "update the cluster", Why: "the control planes have new settings", Needs: after,
 		Changes: []string{"store kubeadm's configuration"}, Fix: "See: kubectl --namespace kube-system get pods. Mend that, then apply again.",
 	}
-	requests := []op.Request{op.Write{Files: p.via.config}, phase(configFile, "upload-config", "all")}
+	requests := []op.Request{phase(configFile, "upload-config", "all")}
 	if dns {
 		def.Impact, def.Changes = plan.Disrupts, append(def.Changes, "update CoreDNS and the RBAC rules")
 		requests = append(requests, phase(configFile, "bootstrap-token", "--skip-token-print"), phase(configFile, "addon", "coredns"))
@@ -38,6 +38,9 @@ func (p *planner) updateCluster(after []plan.ID) plan.ID {
 		requests = append(requests, phase(configFile, "addon", "kube-proxy"))
 	}
 	def.Run = func(ctx context.Context, r plan.Reporter) error {
+		if err := p.via.writeConfig(ctx); err != nil {
+			return err
+		}
 		if err := op.Tell(ctx, p.via.Link, requests...); err != nil {
 			return err
 		}
