@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -79,6 +80,14 @@ type Access struct {
 	Username, Password string
 	CA, Cert, Key      []byte
 	Insecure           bool
+}
+
+// ToolPackages are those of the machine's missing tools, from a table like [Recipe.Packages].
+func (f Facts) ToolPackages(table map[string]map[string]string) (names []string) {
+	for _, tool := range f.MissingTools {
+		names = append(names, cmp.Or(table[tool][f.PackageManager], table[tool][""]))
+	}
+	return names
 }
 
 // ZonePackages are what the machine lacks to set a time zone.

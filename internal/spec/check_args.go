@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -47,12 +48,9 @@ func checkArgs(r *report, at field, args Args, owned map[string]string) {
 		f := at.key(name)
 		// Kubernetes' programs read _ in a flag's name as a dash.
 		flag := strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-")
-		stem, _, _ := strings.Cut(flag, "-")
-		switch {
-		case owned[flag] != "":
-			r.reject(f, ownedBySlipway, owned[flag])
-		case owned[stem+"-*"] != "":
-			r.reject(f, ownedBySlipway, owned[stem+"-*"])
+		switch instead := ownerOf(owned, flag); {
+		case instead != "":
+			r.reject(f, ownedBySlipway, instead)
 		case strings.HasPrefix(name, "-"):
 			r.reject(f, "write the flag's name without leading dashes: %q", strings.TrimLeft(name, "-"))
 		case !dashedName.MatchString(name):
@@ -75,6 +73,11 @@ func checkKubeletEnvironment(r *report, at field, args Args) {
 // SetsFlag reports whether Slipway sets a flag of apiServer, controllerManager or etcd, so that the file can't.
 func SetsFlag(component, name string) bool {
 	owned := map[string]map[string]string{"apiServer": apiServerOwned, "controllerManager": controllerManagerOwned, "etcd": etcdOwned}[component]
-	stem, _, _ := strings.Cut(name, "-")
-	return owned[name] != "" || owned[stem+"-*"] != ""
+	return ownerOf(owned, name) != ""
+}
+
+// ownerOf looks a flag up by its name, and then by its first word, as in etcd-*.
+func ownerOf(owned map[string]string, flag string) string {
+	stem, _, _ := strings.Cut(flag, "-")
+	return cmp.Or(owned[flag], owned[stem+"-*"])
 }

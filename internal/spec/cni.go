@@ -35,6 +35,9 @@ type CNI struct {
 	Envoy *bool `json:"envoy,omitempty"`
 }
 
+// CNIWorkloads starts the name of the DaemonSet of each CNI that is an add-on.
+var CNIWorkloads = map[CNIProvider]string{CNIFlannel: "kube-flannel", CNICalico: "calico-node", CNICilium: "cilium"}
+
 // ReplacesKubeProxy reports whether the provider routes Services itself.
 func (c CNI) ReplacesKubeProxy() bool {
 	return c.Provider == CNICilium && c.KubeProxyReplacement || c.Provider == CNICalico && c.Dataplane == DataplaneEBPF

@@ -40,8 +40,7 @@ func ParseK3sFlags(words []string, server bool) (flags Args, rest []string) {
 
 // K3sFlagField says what to write in place of a flag that serverArgs and agentArgs can't have, or is empty.
 func K3sFlagField(name string) string {
-	stem, _, _ := strings.Cut(name, "-")
-	return k3sOwned[name] + k3sOwned[stem+"-*"] + k3sSecretFlags[name]
+	return ownerOf(k3sOwned, name) + k3sSecretFlags[name]
 }
 
 // SplitCommas gives the items of a list flag that k3s splits.

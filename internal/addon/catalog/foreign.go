@@ -11,9 +11,6 @@ import (
 // Foreign names the providers that another tool has installed in an adopted cluster, each by its workload.
 type Foreign struct{ Endpoint, Network, Balancer string }
 
-// cniWorkloads starts the name of each CNI's DaemonSet.
-var cniWorkloads = map[spec.CNIProvider]string{spec.CNIFlannel: "kube-flannel", spec.CNICalico: "calico-node", spec.CNICilium: "cilium"}
-
 // FindForeign goes by the names of the cluster's DaemonSets and static pods. What Slipway has installed is its own.
 func FindForeign(installed map[string]string, workloads []string) Foreign {
 	find := func(own []string, starts ...string) string {
@@ -29,14 +26,14 @@ func FindForeign(installed map[string]string, workloads []string) Foreign {
 	}
 	return Foreign{
 		Endpoint: find([]string{kubeVIPName}, "kube-vip"),
-		Network:  find([]string{flannelName, calicoName, ciliumName}, slices.Collect(maps.Values(cniWorkloads))...),
+		Network:  find([]string{flannelName, calicoName, ciliumName}, slices.Collect(maps.Values(spec.CNIWorkloads))...),
 		Balancer: find([]string{metalLBName}, "speaker", "metallb"),
 	}
 }
 
 // HasCNI reports whether the file's CNI is the one that was found, or is none that Slipway would install.
 func (f Foreign) HasCNI(c *spec.Cluster) bool {
-	start, isAddon := cniWorkloads[c.Network.CNI.Provider]
+	start, isAddon := spec.CNIWorkloads[c.Network.CNI.Provider]
 	builtIn := c.Network.CNI.Provider == spec.CNIFlannel && Input{Cluster: c}.onK3s()
 	return !isAddon || builtIn || strings.HasPrefix(f.Network, start)
 }
@@ -47,7 +44,7 @@ func (f Foreign) Held(c *spec.Cluster) map[string]string {
 	if c.Endpoint.VIP.Provider == spec.VIPKubeVIP && f.Endpoint != "" {
 		held[atVIP] = f.Endpoint
 	}
-	if cniWorkloads[c.Network.CNI.Provider] != "" && f.Network != "" {
+	if spec.CNIWorkloads[c.Network.CNI.Provider] != "" && f.Network != "" {
 		held[atCNI] = f.Network
 	}
 	within := map[spec.BalancerProvider]string{spec.BalancerMetalLB: f.Balancer, spec.BalancerKubeVIP: f.Endpoint, spec.BalancerCilium: f.Network}

@@ -69,15 +69,12 @@ func (c *Course) KeepNode(m *survey.Machine, needs ...plan.ID) plan.ID {
 	return step.Add(c.Plan, m.Name, def)
 }
 
-// cniPods starts the name of the pod that makes a Node Ready, with each CNI that is an add-on.
-var cniPods = map[spec.CNIProvider]string{spec.CNIFlannel: "kube-flannel-", spec.CNICalico: "calico-node-", spec.CNICilium: "cilium-"}
-
 func (c *Course) awaitReady(ctx context.Context, r plan.Reporter, m *survey.Machine) error {
 	kube, cni, wait := c.Via.Kube(), c.Cluster.Network.CNI.Provider, c.nodeWait(m, "its Node to be Ready")
 	kubelet := wait.Logs
-	if pod, ok := cniPods[cni]; ok && (cni != spec.CNIFlannel || !c.isK3s()) {
+	if pod, ok := spec.CNIWorkloads[cni]; ok && (cni != spec.CNIFlannel || !c.isK3s()) {
 		wait.Timeout = max(wait.Timeout, time.Duration(c.Cluster.Timeouts.Addon))
-		wait.Logs = append([]op.Logs{{Pod: pod}}, kubelet...)
+		wait.Logs = append([]op.Logs{{Pod: pod + "-"}}, kubelet...)
 	}
 	err := wait.Until(ctx, r, func(ctx context.Context) error { return nodes.Ready(ctx, kube, m.Name, cni) })
 	// k3s has kube-proxy within it.

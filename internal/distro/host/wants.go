@@ -85,15 +85,7 @@ func sysctls(c *spec.Cluster, m spec.Machine, ifi op.Interface) map[string]strin
 
 func missingPackages(c *spec.Cluster, m *survey.Machine) []string {
 	f := m.Facts
-	names := slices.Concat(f.MissingPackages, ModulePackages(c, m), f.ZonePackages(m.Host.Timezone))
-	for _, tool := range f.MissingTools {
-		name, ok := toolPackages[tool][f.PackageManager]
-		if !ok {
-			name = toolPackages[tool][""]
-		}
-		names = append(names, name)
-	}
-	return unique(names)
+	return unique(slices.Concat(f.MissingPackages, ModulePackages(c, m), f.ZonePackages(m.Host.Timezone), f.ToolPackages(toolPackages)))
 }
 
 // KeepsSwap reports whether the user has set the kubelet up to live with swap.

@@ -127,10 +127,7 @@ func prepare(r op.Recipe, f op.Facts) (requests []op.Request) {
 	if r.NoFirewall && f.Firewall != "" {
 		requests = append(requests, op.DisableFirewall{Firewall: f.Firewall})
 	}
-	names := slices.Concat(f.MissingPackages, f.NetfilterPackages(), f.ZonePackages(r.Question.Timezone))
-	for _, tool := range f.MissingTools {
-		names = append(names, cmp.Or(r.Packages[tool][f.PackageManager], r.Packages[tool][""]))
-	}
+	names := slices.Concat(f.MissingPackages, f.NetfilterPackages(), f.ZonePackages(r.Question.Timezone), f.ToolPackages(r.Packages))
 	if len(names) > 0 {
 		requests = append(requests, op.Packages{Names: slices.Compact(slices.Sorted(slices.Values(names))), Env: r.Env, Timeout: r.Timeout})
 	}
