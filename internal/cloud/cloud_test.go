@@ -152,29 +152,29 @@ func TestMissingTags(t *testing.T) {
 		if c := s.complete().Cluster; len(c.Machines) != 2 || !strings.Contains(fmt.Sprint(c.Warnings()), "i-0b1 has no tag slipway-role, and is left out") {
 			t.Errorf("%d machines; %v", len(c.Machines), c.Warnings())
 		}
-		worker[access.RoleTag] = "master"
+		s.Change(func() { worker[access.RoleTag] = "master" })
 		s.refused("i-0b1 has the tag slipway-role=master, which must be control-plane or worker")
-		worker[access.RoleTag], worker[access.GroupTag] = "control-plane", "cpu"
+		s.Change(func() { worker[access.RoleTag], worker[access.GroupTag] = "control-plane", "cpu" })
 		s.refused("i-0b1 has the tag slipway-group=cpu, and the file has no such group")
-		delete(worker, access.GroupTag)
+		s.Change(func() { delete(worker, access.GroupTag) })
 
-		s.Balancers[1].Tags[access.ClusterTag] = "home"
+		s.Change(func() { s.Balancers[1].Tags[access.ClusterTag] = "home" })
 		s.refused("api, theirs-1 all have the tag slipway-cluster=home")
-		s.Balancers = s.Balancers[:1]
+		s.Change(func() { s.Balancers = s.Balancers[:1] })
 		s.refused("no balancer has the tag slipway-cluster=home, and 2 control planes need one")
-		worker[access.RoleTag] = "worker"
+		s.Change(func() { worker[access.RoleTag] = "worker" })
 		if e := s.complete().Cluster.Endpoint; e.Address.String() != "192.0.2.11" || e.Port != spec.APIPort {
 			t.Errorf("one control plane and no balancer: %+v", e)
 		}
 
-		s.VMs[5].Address = s.VMs[0].Address
+		s.Change(func() { s.VMs[5].Address = s.VMs[0].Address })
 		_, err := Complete(t.Context(), s.cluster, s.provider)
 		if err == nil || !strings.Contains(err.Error(), "the instance i-0b1 address: 192.0.2.11 is also the node IP of i-0a1") {
 			t.Errorf("two at one address: %v", err)
 		}
-		delete(controlPlane, access.ClusterTag)
+		s.Change(func() { delete(controlPlane, access.ClusterTag) })
 		s.refused("of the 3 instances with the tag slipway-cluster=home, none outside a scaling group has slipway-role=control-plane")
-		s.VMs = s.VMs[:1]
+		s.Change(func() { s.VMs = s.VMs[:1] })
 		s.refused("no instance in", "has the tag slipway-cluster=home")
 	})
 }

@@ -60,7 +60,14 @@ type World struct {
 }
 
 // Lapse makes the cloud refuse every login that it has given so far.
-func (w *World) Lapse() { w.logins = nil }
+func (w *World) Lapse() { w.Change(func() { w.logins = nil }) }
+
+// Change is for edits after a call that failed, which may have left a request on its way.
+func (w *World) Change(edit func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	edit()
+}
 
 // Cloud is a running fake.
 type Cloud struct {

@@ -188,6 +188,9 @@ func TestUEFIProbesTheSizeAndThenReadsInWindows(t *testing.T) {
 	c.expect("block 7 of 0")
 	c.ack(7)
 	s.ended(t, "<nil>")
+	for end := time.Now().Add(time.Minute); s.open.Load() > 0 && time.Now().Before(end); {
+		time.Sleep(time.Millisecond) // the probe's transfer may not have read its refusal yet
+	}
 	if s.stop(); len(s.done) > 0 {
 		t.Errorf("Done heard of the probe: %v", <-s.done)
 	}
