@@ -17,7 +17,6 @@ func (t *Target) WriteImage(ctx context.Context, src Source) error {
 	if err != nil {
 		return err
 	}
-	defer s.decoder.Close()
 	f, err := t.fit(s)
 	if err != nil {
 		return err
@@ -149,7 +148,6 @@ func (t *Target) WritePartition(ctx context.Context, number int, src Source) err
 	if err != nil {
 		return err
 	}
-	defer s.decoder.Close()
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}

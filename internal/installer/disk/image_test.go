@@ -232,7 +232,7 @@ func TestWritePartition(t *testing.T) {
 	path := newImage(t, 512, gptScript)
 	before := disktest.Read(t, path)
 	target := claim(t, path, 512)
-	content := disktest.Noise(9, 11*mib+100)
+	content := disktest.Noise(9, 13*mib+100)
 	blob, packed := disktest.Compress(t, content)
 
 	wantError(t, target.WritePartition(t.Context(), 1, source(blob, packed)), "partition 1 has only 2.0 MiB")

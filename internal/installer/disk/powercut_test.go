@@ -45,7 +45,7 @@ func (j *journal) ReadAt(p []byte, at int64) (int, error) {
 	}
 	n, err := j.medium.ReadAt(p, at)
 	for _, o := range j.ops {
-		copy(chunk{p, at}.part(span{o.at, o.at + int64(len(o.data))}), chunk{o.data, o.at}.part(span{at, at + int64(len(p))}))
+		copy(chunk{data: p, at: at}.part(span{o.at, o.at + int64(len(o.data))}), chunk{data: o.data, at: o.at}.part(span{at, at + int64(len(p))}))
 	}
 	return n, err
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -18,11 +19,11 @@ import (
 	"slipway.dev/slipway/internal/installer/wire"
 )
 
-// An image takes lookAhead, the chunks and up to twice maxWindow of memory.
+// An image takes lookAhead and the chunks of memory, and either their frames or up to twice maxWindow.
 const (
-	lookAhead = 10 * mib // past a first partition at sector 2048, even with sectors of 4 KiB
+	lookAhead = 3 * chunkSize // past a first partition at sector 2048, even with sectors of 4 KiB
 	chunkSize = 4 * mib
-	chunks    = 3
+	chunks    = 4
 	maxWindow = 32 * mib
 )
 
@@ -74,7 +75,7 @@ type Source struct {
 type stream struct {
 	Source
 	verified io.Reader
-	decoder  *zstd.Decoder
+	*unpacker
 	// head is the start of the image, padded to whole sectors. Nothing in it is verified yet.
 	head []byte
 }
@@ -85,24 +86,17 @@ func openStream(src Source, sector int64) (*stream, error) {
 	}
 	s := &stream{Source: src, verified: Verify(src.Reader, src.Blob)}
 	var err error
-	s.decoder, err = zstd.NewReader(s.verified, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	if err != nil {
+	if s.unpacker, err = newUnpacker(s.verified, chunks-1); err != nil {
 		return nil, err
 	}
 	size := min(lookAhead, src.Blob.RawSize)
 	s.head = alignedBuffer(roundUp(size, sector))
-	if err := s.fill(s.head[:size]); err != nil {
-		s.decoder.Close()
-		return nil, err
+	for part := range slices.Chunk(s.head[:size], chunkSize) {
+		if err := <-s.fill(part); err != nil {
+			return nil, s.explain(err)
+		}
 	}
 	return s, nil
-}
-
-func (s *stream) fill(buf []byte) error {
-	if _, err := io.ReadFull(s.decoder, buf); err != nil {
-		return s.explain(err)
-	}
-	return nil
 }
 
 // explain blames the download if it is at fault, since damage first shows as some error of zstd's.
@@ -121,7 +115,7 @@ func (s *stream) explain(err error) error {
 
 // end verifies the blob, once RawSize bytes have been read.
 func (s *stream) end() error {
-	switch _, err := io.ReadFull(s.decoder, make([]byte, 1)); {
+	switch err := <-s.fill(make([]byte, 1)); {
 	case err == nil:
 		return fmt.Errorf("the image is longer than its %d bytes", s.Blob.RawSize)
 	case !errors.Is(err, io.EOF):
@@ -134,6 +128,8 @@ func (s *stream) end() error {
 type chunk struct {
 	data []byte
 	at   int64
+	// decoded says when data is there, unless it is nil.
+	decoded <-chan error
 }
 
 // copyBody writes all but the image's first MiB, and succeeds only if the whole blob is verified.
@@ -145,9 +141,10 @@ func (t *Target) copyBody(ctx context.Context, s *stream, base int64, edit func(
 		free <- alignedBuffer(chunkSize)
 	}
 	if len(s.head) > mib {
-		full <- chunk{s.head[mib:], mib}
+		full <- chunk{data: s.head[mib:], at: mib}
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	var undecodable error
 	group.Go(func() error {
 		defer close(full)
 		for at := int64(len(s.head)); at < total; at += chunkSize {
@@ -156,20 +153,22 @@ func (t *Target) copyBody(ctx context.Context, s *stream, base int64, edit func(
 				return context.Cause(ctx)
 			case buf := <-free:
 				size := min(chunkSize, total-at)
-				if err := s.fill(buf[:size]); err != nil {
-					return err
-				}
 				buf = buf[:roundUp(size, t.sector())]
 				clear(buf[size:])
-				full <- chunk{buf, at}
+				full <- chunk{buf, at, s.fill(buf[:size])}
 			}
 		}
-		return s.end()
+		return nil
 	})
 	group.Go(func() error {
 		for c := range full {
 			if ctx.Err() != nil {
 				break
+			}
+			if c.decoded != nil {
+				if undecodable = <-c.decoded; undecodable != nil {
+					return undecodable
+				}
 			}
 			edit(c)
 			if err := t.writeSparse(c.data, base+c.at); err != nil {
@@ -182,7 +181,13 @@ func (t *Target) copyBody(ctx context.Context, s *stream, base int64, edit func(
 		}
 		return context.Cause(ctx)
 	})
-	return group.Wait()
+	switch err := group.Wait(); {
+	case undecodable != nil:
+		return s.explain(undecodable)
+	case err != nil:
+		return err
+	}
+	return s.end()
 }
 
 // writeSparse hands runs of zeros to Zero. Skipping them would let the disk's old bytes show through.

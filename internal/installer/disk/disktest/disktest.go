@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,13 +139,18 @@ func BlobOf(data []byte) wire.Blob {
 	return wire.Blob{SHA256: hex.EncodeToString(sum[:]), Size: int64(len(data))}
 }
 
-// Compress makes a blob of a raw image.
+// Compress makes a blob of a raw image. It starts with frames as the boot service makes them, and ends as a stream.
 func Compress(t testing.TB, raw []byte) (wire.Blob, []byte) {
 	t.Helper()
 	var packed bytes.Buffer
 	w, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	Must(t, err)
-	_, err = w.Write(raw)
+	const frame, frames = 4 << 20, 4
+	head := raw[:min(len(raw)/frame, frames)*frame]
+	for part := range slices.Chunk(head, frame) {
+		packed.Write(w.EncodeAll(part, nil))
+	}
+	_, err = w.Write(raw[len(head):])
 	Must(t, err)
 	Must(t, w.Close())
 	blob := BlobOf(packed.Bytes())
