@@ -47,46 +47,45 @@ func (r *request) bootFile(b *Boot) string {
 	return b.Loader
 }
 
-func (s *Server) addBootFile(p *dhcpv4.DHCPv4, file string, syslog netip.Addr) {
-	p.ServerIPAddr = s.Address.AsSlice()
+func (s *Server) addBootFile(p *message, file string, syslog netip.Addr) {
+	copy(p.ip(atServer), s.Address.AsSlice())
 	if len(file) <= maxFileField {
-		p.BootFileName = file // every firmware reads this, and not every one option 67
+		copy(p.head[atFile:], file) // every firmware reads this, and not every one option 67
 	} else {
 		// Without the zero, EDK2 writes one over the next option's code.
-		set(p, dhcpv4.OptionBootfileName, append([]byte(file), 0))
+		p.set(dhcpv4.OptionBootfileName, append([]byte(file), 0))
 	}
-	set(p, dhcpv4.OptionLogServer, ipv4s(syslog))
+	p.set(dhcpv4.OptionLogServer, ipv4s(syslog))
 }
 
 // addFirmwareOptions adds what each kind of netbooting client needs to accept the reply.
-func (r *request) addFirmwareOptions(p *dhcpv4.DHCPv4, boots, proxy bool) {
-	asked := r.packet.Options
-	if id := asked.Get(dhcpv4.OptionClientMachineIdentifier); isUUID(id) {
-		set(p, dhcpv4.OptionClientMachineIdentifier, id)
+func (r *request) addFirmwareOptions(p *message, boots, proxy bool) {
+	if id := r.packet.get(dhcpv4.OptionClientMachineIdentifier); isUUID(id) {
+		p.set(dhcpv4.OptionClientMachineIdentifier, id)
 	}
-	if asked.Has(dhcpv4.OptionEtherboot) {
+	if r.packet.get(dhcpv4.OptionEtherboot) != nil {
 		hint := byte(ipxeNoPXEDHCP) // or iPXE waits two seconds for a proxy
 		if proxy {
 			hint = ipxePriority // or a boot file from the network's own server comes first
 		}
-		set(p, dhcpv4.OptionEtherboot, []byte{hint, 1, 1})
+		p.set(dhcpv4.OptionEtherboot, []byte{hint, 1, 1})
 	}
 	switch {
 	case !boots:
 	case r.Firmware == UEFIHTTP:
-		set(p, dhcpv4.OptionClassIdentifier, []byte(httpClass))
+		p.set(dhcpv4.OptionClassIdentifier, []byte(httpClass))
 	case r.Firmware == RaspberryPi:
-		set(p, dhcpv4.OptionClassIdentifier, []byte(pxeClass))
-		set(p, dhcpv4.OptionVendorSpecificInformation, raspberryPiMenu)
+		p.set(dhcpv4.OptionClassIdentifier, []byte(pxeClass))
+		p.set(dhcpv4.OptionVendorSpecificInformation, raspberryPiMenu)
 	case proxy:
 		// Only a proxy names this class. Beside an address, it would send the firmware to port 4011 for nothing.
-		set(p, dhcpv4.OptionClassIdentifier, []byte(pxeClass))
-		set(p, dhcpv4.OptionVendorSpecificInformation, r.proxyVendorOptions())
+		p.set(dhcpv4.OptionClassIdentifier, []byte(pxeClass))
+		p.set(dhcpv4.OptionVendorSpecificInformation, r.proxyVendorOptions())
 	}
 }
 
 func (r *request) proxyVendorOptions() []byte {
-	item := subOption(r.packet.Options.Get(dhcpv4.OptionVendorSpecificInformation), pxeBootItem)
+	item := subOption(r.packet.get(dhcpv4.OptionVendorSpecificInformation), pxeBootItem)
 	switch {
 	case r.Stage == BootServer && len(item) == 4:
 		return slices.Concat([]byte{pxeBootItem, 4}, item, []byte{pxeEnd})

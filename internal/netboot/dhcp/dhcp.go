@@ -111,7 +111,7 @@ type Answer struct {
 type Server struct {
 	// Address is the IPv4 address of this server, and of the TFTP server.
 	Address netip.Addr
-	// Answer is called for each well-formed request, from several goroutines. It should not block.
+	// Answer is called for each well-formed request, from a goroutine for each port. It should not block.
 	Answer func(Client) Answer
 	// Replied, if not nil, hears of each reply that was sent.
 	Replied func()

@@ -31,17 +31,17 @@ const (
 const archRaspberryPi iana.Arch = 41
 
 // identify fills in how c netboots. It doesn't insist on options 93, 94 and 97, as some firmware lacks them.
-func (c *Client) identify(options dhcpv4.Options) {
-	class := options.Get(dhcpv4.OptionClassIdentifier)
+func (c *Client) identify(p *message) {
+	class := p.get(dhcpv4.OptionClassIdentifier)
 	http := bytes.HasPrefix(class, []byte(httpClass))
 	if !http && !bytes.HasPrefix(class, []byte(pxeClass)) {
 		return
 	}
-	features := options.Get(dhcpv4.OptionEtherboot)
+	features := p.get(dhcpv4.OptionEtherboot)
 	has := func(feature byte) bool { return subOption(features, feature) != nil }
 	c.Netboot, c.IPXE = true, has(ipxeHTTP) && (has(ipxeBzImage) || has(ipxeEFI))
 
-	arch := architecture(options.Get(dhcpv4.OptionClientSystemArchitectureType), class)
+	arch := architecture(p.get(dhcpv4.OptionClientSystemArchitectureType), class)
 	if arch == iana.INTEL_X86PC && isRaspberryPi(c.MAC) {
 		arch = archRaspberryPi // its loader claims to be a PC
 	}

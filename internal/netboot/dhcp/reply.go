@@ -10,13 +10,13 @@ import (
 
 var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
-// reply gives the packet that answers data, which came to port, and where to send it. No packet means silence.
-func (s *Server) reply(data []byte, from netip.AddrPort, port int) ([]byte, netip.AddrPort, error) {
-	r, err := s.parse(data, port)
-	if err != nil {
+// reply gives the packet that answers data, which came to port, and where to send it. No packet means
+// silence. The packet is valid until r is used again.
+func (s *Server) reply(r *request, data []byte, from netip.AddrPort, port int) ([]byte, netip.AddrPort, error) {
+	if err := s.parse(r, data, port); err != nil {
 		return nil, netip.AddrPort{}, err
 	}
-	p, err := s.compose(&r, s.Answer(r.Client))
+	p, err := s.compose(r, s.Answer(r.Client))
 	if err != nil {
 		return nil, netip.AddrPort{}, fmt.Errorf("reply to %s: %w", r.MAC, err)
 	}
@@ -26,7 +26,7 @@ func (s *Server) reply(data []byte, from netip.AddrPort, port int) ([]byte, neti
 	return r.encode(p), r.destination(p, from), nil
 }
 
-func (s *Server) compose(r *request, a Answer) (*dhcpv4.DHCPv4, error) {
+func (s *Server) compose(r *request, a Answer) (*message, error) {
 	file := r.bootFile(a.Boot)
 	if len(file) > maxBootFile {
 		return nil, fmt.Errorf("the boot file's name has %d bytes, and DHCP has room for %d", len(file), maxBootFile)
@@ -68,71 +68,61 @@ func (s *Server) compose(r *request, a Answer) (*dhcpv4.DHCPv4, error) {
 }
 
 // header is what all replies have in common.
-func (s *Server) header(r *request, kind dhcpv4.MessageType) *dhcpv4.DHCPv4 {
-	p := &dhcpv4.DHCPv4{
-		OpCode:        dhcpv4.OpcodeBootReply,
-		HWType:        r.packet.HWType,
-		TransactionID: r.packet.TransactionID,
-		Flags:         r.packet.Flags,
-		GatewayIPAddr: r.packet.GatewayIPAddr,
-		ClientHWAddr:  r.packet.ClientHWAddr,
-		Options:       make(dhcpv4.Options, 16),
-	}
+func (s *Server) header(r *request, kind dhcpv4.MessageType) *message {
+	p, asked := &r.answer, &r.packet
+	*p = message{options: p.options[:0]}
+	echo := func(at, size int) { copy(p.head[at:at+size], asked.head[at:]) }
+	p.head[atOp] = byte(dhcpv4.OpcodeBootReply)
+	echo(atHardwareType, 2)
+	echo(atTransaction, 4)
+	echo(atFlags, 2)
+	echo(atRelay, 4)
+	echo(atMAC, len(r.MAC))
 	if kind == dhcpv4.MessageTypeAck {
-		p.ClientIPAddr = r.packet.ClientIPAddr
+		echo(atClient, 4)
 	}
-	set(p, dhcpv4.OptionDHCPMessageType, []byte{byte(kind)})
-	set(p, dhcpv4.OptionServerIdentifier, s.Address.AsSlice())
+	p.set(dhcpv4.OptionDHCPMessageType, []byte{byte(kind)})
+	p.set(dhcpv4.OptionServerIdentifier, s.Address.AsSlice())
 	// RFC 6842 and RFC 3046 ask for these back.
-	set(p, dhcpv4.OptionClientIdentifier, r.packet.Options.Get(dhcpv4.OptionClientIdentifier))
-	set(p, dhcpv4.OptionRelayAgentInformation, r.packet.Options.Get(dhcpv4.OptionRelayAgentInformation))
+	p.set(dhcpv4.OptionClientIdentifier, r.packet.get(dhcpv4.OptionClientIdentifier))
+	p.set(dhcpv4.OptionRelayAgentInformation, r.packet.get(dhcpv4.OptionRelayAgentInformation))
 	return p
 }
 
-func (s *Server) refusal(r *request) *dhcpv4.DHCPv4 {
+func (s *Server) refusal(r *request) *message {
 	p := s.header(r, dhcpv4.MessageTypeNak)
-	p.SetBroadcast() // the client's address is of no use to a relay
-	set(p, dhcpv4.OptionMessage, []byte("not the address reserved for this machine"))
+	p.head[atFlags] |= broadcastFlag // the client's address is of no use to a relay
+	p.set(dhcpv4.OptionMessage, []byte("not the address reserved for this machine"))
 	return p
-}
-
-// set leaves out an option that has no value.
-func set(p *dhcpv4.DHCPv4, code dhcpv4.OptionCode, value []byte) {
-	if len(value) > 0 {
-		p.Options[code.Code()] = value
-	}
 }
 
 // encode drops what a client can do without, if the packet is larger than it accepts.
-func (r *request) encode(p *dhcpv4.DHCPv4) []byte {
+func (r *request) encode(p *message) []byte {
 	const least, ethernet, headers = 576, 1500, 28
 	limit := least
-	if size := r.packet.Options.Get(dhcpv4.OptionMaximumDHCPMessageSize); len(size) == 2 {
+	if size := r.packet.get(dhcpv4.OptionMaximumDHCPMessageSize); len(size) == 2 {
 		limit = min(max(int(binary.BigEndian.Uint16(size)), least), ethernet)
 	}
-	data := p.ToBytes()
-	if len(data)+headers <= limit {
-		return data
-	}
-	for _, spare := range []dhcpv4.OptionCode{dhcpv4.OptionDNSDomainSearchList, dhcpv4.OptionNTPServers, dhcpv4.OptionDomainName, dhcpv4.OptionHostName} {
-		p.Options.Del(spare)
-		if data = p.ToBytes(); len(data)+headers <= limit {
-			break
+	r.sent = p.write(r.sent)
+	for _, spare := range [...]dhcpv4.OptionCode{dhcpv4.OptionDNSDomainSearchList, dhcpv4.OptionNTPServers, dhcpv4.OptionDomainName, dhcpv4.OptionHostName} {
+		if len(r.sent)+headers > limit {
+			p.set(spare, nil)
+			r.sent = p.write(r.sent)
 		}
 	}
-	return data
+	return r.sent
 }
 
 // destination follows https://www.rfc-editor.org/rfc/rfc2131#section-4.1. A client with no address always
 // gets a broadcast, which that allows: a unicast would take a raw socket or an ARP entry.
-func (r *request) destination(p *dhcpv4.DHCPv4, from netip.AddrPort) netip.AddrPort {
+func (r *request) destination(p *message, from netip.AddrPort) netip.AddrPort {
 	sender := from.Addr().Unmap()
 	switch {
 	case r.Stage == BootServer && sender.Is4() && !sender.IsUnspecified():
 		return netip.AddrPortFrom(sender, from.Port()) // 68 or 4011, as the firmware likes
 	case r.Relay.IsValid():
 		return netip.AddrPortFrom(r.Relay, ServerPort)
-	case address(p.ClientIPAddr).IsValid():
+	case address(p.ip(atClient)).IsValid():
 		return netip.AddrPortFrom(r.ciaddr, ClientPort)
 	}
 	return netip.AddrPortFrom(broadcast, ClientPort)

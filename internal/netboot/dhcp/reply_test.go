@@ -80,7 +80,7 @@ func ask(t *testing.T, s Server, a Answer, data []byte, from netip.AddrPort, por
 	t.Helper()
 	s.Answer = func(c Client) Answer { o.client = c; return a }
 	var out []byte
-	if out, o.to, o.err = s.reply(data, from, port); out == nil {
+	if out, o.to, o.err = s.reply(new(request), data, from, port); out == nil {
 		return o
 	}
 	p, err := dhcpv4.FromBytes(out)
@@ -352,8 +352,8 @@ func FuzzReply(f *testing.F) {
 func BenchmarkReply(b *testing.B) {
 	s := Server{Address: server, Answer: func(Client) Answer { return full }}
 	data := packet(take, uefi, wants(own), names(server), via(relay))
-	for b.Loop() {
-		if out, _, _ := s.reply(data, nobody, ServerPort); out == nil {
+	for r := new(request); b.Loop(); {
+		if out, _, _ := s.reply(r, data, nobody, ServerPort); out == nil {
 			b.Fatal("no reply")
 		}
 	}

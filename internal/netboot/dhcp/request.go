@@ -12,54 +12,52 @@ import (
 	"slipway.dev/slipway/internal/mac"
 )
 
-// request is a client's packet, checked and read.
+// request is a client's packet, checked and read, and the room for its reply. One serves for packet after packet.
 type request struct {
 	Client
-	packet *dhcpv4.DHCPv4
+	packet, answer message
+	sent           []byte
 	// ciaddr is the address at which the client can already be reached, if any.
 	ciaddr netip.Addr
 }
 
-// hlenOffset is where the length of the hardware address stands.
-const hlenOffset = 2
-
-func (s *Server) parse(data []byte, port int) (request, error) {
-	p, err := dhcpv4.FromBytes(data)
-	if err != nil {
-		return request{}, fmt.Errorf("malformed packet: %w", err)
+func (s *Server) parse(r *request, data []byte, port int) (err error) {
+	p := &r.packet
+	if err := p.read(data); err != nil {
+		return fmt.Errorf("malformed packet: %w", err)
 	}
-	if p.OpCode != dhcpv4.OpcodeBootRequest {
-		return request{}, errors.New("not a request")
+	if p.head[atOp] != byte(dhcpv4.OpcodeBootRequest) {
+		return errors.New("not a request")
 	}
-	addr, ok := mac.FromSlice(p.ClientHWAddr)
-	if !ok || p.HWType != iana.HWTypeEthernet || addr.IsZero() {
-		return request{}, fmt.Errorf("no Ethernet address (hardware type %d, length %d)", p.HWType, data[hlenOffset])
+	addr, kind, length := mac.Addr(p.head[atMAC:]), p.head[atHardwareType], p.head[atHardwareLength]
+	if iana.HWType(kind) != iana.HWTypeEthernet || int(length) != len(addr) || addr.IsZero() {
+		return fmt.Errorf("no Ethernet address (hardware type %d, length %d)", kind, length)
 	}
-	r := request{packet: p, ciaddr: address(p.ClientIPAddr)}
+	r.ciaddr = address(p.ip(atClient))
 	r.Client = Client{
 		MAC:     addr,
 		Address: r.ciaddr,
-		Server:  address(p.Options.Get(dhcpv4.OptionServerIdentifier)),
-		Relay:   address(p.GatewayIPAddr),
-		UUID:    uuid(p.Options.Get(dhcpv4.OptionClientMachineIdentifier)),
+		Server:  address(p.get(dhcpv4.OptionServerIdentifier)),
+		Relay:   address(p.ip(atRelay)),
+		UUID:    uuid(p.get(dhcpv4.OptionClientMachineIdentifier)),
 	}
 	for _, a := range [...]netip.Addr{r.ciaddr, r.Relay} {
 		// Replies go to these.
 		if a.IsValid() && !a.IsGlobalUnicast() && !a.IsLinkLocalUnicast() {
-			return request{}, fmt.Errorf("%s can't be the address of a client or a relay", a)
+			return fmt.Errorf("%s can't be the address of a client or a relay", a)
 		}
 	}
-	if wanted := address(p.Options.Get(dhcpv4.OptionRequestedIPAddress)); wanted.IsValid() {
+	if wanted := address(p.get(dhcpv4.OptionRequestedIPAddress)); wanted.IsValid() {
 		r.Address = wanted
 	}
-	r.identify(p.Options)
-	r.Stage, err = s.stage(&r, port)
-	return r, err
+	r.identify(p)
+	r.Stage, err = s.stage(r, port)
+	return err
 }
 
 // stage tells the kinds of DHCPREQUEST apart as in https://www.rfc-editor.org/rfc/rfc2131#section-4.3.2.
 func (s *Server) stage(r *request, port int) (Stage, error) {
-	value := r.packet.Options.Get(dhcpv4.OptionDHCPMessageType)
+	value := r.packet.get(dhcpv4.OptionDHCPMessageType)
 	if len(value) != 1 {
 		return "", errors.New("no DHCP message type; plain BOOTP is not served")
 	}

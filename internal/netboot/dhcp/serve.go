@@ -4,16 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net"
-
-	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// readers is how many requests are handled at once. The rest wait in the socket's buffer.
-	readers = 4
-	// maxRequest is well above what fits in an Ethernet frame.
-	maxRequest = 4096
-)
+// maxRequest is well above what fits in an Ethernet frame.
+const maxRequest = 4096
 
 // Serve answers on port 67 until ctx ends, and closes conn.
 func (s *Server) Serve(ctx context.Context, conn net.PacketConn) error {
@@ -30,26 +24,23 @@ func (s *Server) serve(ctx context.Context, conn net.PacketConn, port int) error
 	if !s.Address.Is4() || s.Address.IsUnspecified() {
 		return fmt.Errorf("DHCP needs an IPv4 address of this host, not %s", s.Address)
 	}
-	group, running := errgroup.WithContext(ctx)
-	context.AfterFunc(running, func() { _ = conn.Close() })
-	for range readers {
-		group.Go(func() error { return s.read(conn, port) })
-	}
-	if err := group.Wait(); ctx.Err() == nil {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := s.read(conn, port); ctx.Err() == nil {
 		return fmt.Errorf("DHCP on port %d: %w", port, err)
 	}
 	return nil
 }
 
+// read takes one request at a time. More readers spend longer waking each other than a reply takes.
 func (s *Server) read(conn net.PacketConn, port int) error {
-	buf := make([]byte, maxRequest)
+	buf, r := make([]byte, maxRequest), new(request)
 	for {
 		n, from, err := conn.ReadFrom(buf)
 		if err != nil {
 			return err
 		}
 		sender, _ := from.(*net.UDPAddr)
-		packet, to, err := s.reply(buf[:n], sender.AddrPort(), port)
+		packet, to, err := s.reply(r, buf[:n], sender.AddrPort(), port)
 		if packet != nil {
 			if _, err = conn.WriteTo(packet, net.UDPAddrFromAddrPort(to)); err == nil && s.Replied != nil {
 				s.Replied()
