@@ -8,9 +8,9 @@ import (
 	"slipway.dev/slipway/internal/spec"
 )
 
-// NoProxy is the completed list of what a machine reaches directly. extraHosts is as for Env.
-func NoProxy(c *spec.Cluster, extraHosts []string) []string {
-	return unique(slices.Concat(fixedHosts(c), machineHosts(c, extraHosts)))
+// NoProxy is the completed list of what every machine reaches directly.
+func NoProxy(c *spec.Cluster) []string {
+	return unique(slices.Concat(fixedHosts(c), machineHosts(machineNetworks(c), nil)))
 }
 
 // fixedHosts names single addresses even where a range holds them, as apt and wget know no ranges.
@@ -45,9 +45,8 @@ func fixedHosts(c *spec.Cluster) []string {
 }
 
 // machineHosts has the machines' networks and not the machines, so it is short and outlasts their coming and going.
-func machineHosts(c *spec.Cluster, extra []string) []string {
-	var hosts []string
-	var networks []netip.Prefix
+func machineHosts(networks []netip.Prefix, extra []string) (hosts []string) {
+	networks = slices.Clone(networks)
 	for _, host := range extra {
 		if p, err := netip.ParsePrefix(host); err == nil {
 			networks = append(networks, p.Masked())
@@ -55,6 +54,13 @@ func machineHosts(c *spec.Cluster, extra []string) []string {
 			hosts = append(hosts, host)
 		}
 	}
+	for _, p := range outermost(networks) {
+		hosts = append(hosts, p.String())
+	}
+	return hosts
+}
+
+func machineNetworks(c *spec.Cluster) (networks []netip.Prefix) {
 	for i := range c.Machines {
 		m := &c.Machines[i]
 		var written []netip.Prefix
@@ -71,15 +77,19 @@ func machineHosts(c *spec.Cluster, extra []string) []string {
 		}
 		networks = append(networks, written...)
 	}
+	return outermost(networks)
+}
+
+func outermost(networks []netip.Prefix) (kept []netip.Prefix) {
 	// In this order, a network comes just before those within it.
 	slices.SortFunc(networks, netip.Prefix.Compare)
 	var last netip.Prefix
 	for _, p := range networks {
 		if !last.Overlaps(p) {
-			hosts, last = append(hosts, p.String()), p
+			kept, last = append(kept, p), p
 		}
 	}
-	return hosts
+	return kept
 }
 
 func usualNetwork(ip netip.Addr) netip.Prefix {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -23,18 +24,27 @@ func LookUp(s spec.Secret) ([]byte, error) { return s.Bytes() }
 // Vars is a machine's proxy variables. The nil Vars has none.
 type Vars struct {
 	http, https string
-	// fixed and machines make up NO_PROXY. Only the second can change when a machine is added.
-	fixed, machines []string
+	// These make up NO_PROXY. fixed does not change when a machine is added.
+	fixed    []string
+	networks []netip.Prefix
+	own      []string
 }
 
-// Env gives a machine's variables, or nil if the file has no proxy. extraHosts is what only that
-// machine reaches directly: its names, and the networks that a survey found on it.
-func Env(c *spec.Cluster, extraHosts []string, reveal Reveal) (*Vars, error) {
+// Env gives the variables of any machine, or nil if the file has no proxy.
+func Env(c *spec.Cluster, reveal Reveal) (*Vars, error) {
 	http, https, err := proxyURLs(c.Proxy, reveal)
 	if err != nil || https == "" {
 		return nil, err
 	}
-	return &Vars{http, https, fixedHosts(c), machineHosts(c, extraHosts)}, nil
+	return &Vars{http, https, fixedHosts(c), machineNetworks(c), nil}, nil
+}
+
+// With adds what only one machine reaches directly: its names, and the networks that a survey found on it.
+func (v *Vars) With(hosts []string) *Vars {
+	if v == nil {
+		return nil
+	}
+	return &Vars{v.http, v.https, v.fixed, v.networks, hosts}
 }
 
 // List gives NAME=value for each variable, in both cases, as programs disagree on that.
@@ -42,7 +52,7 @@ func (v *Vars) List() []string {
 	if v == nil {
 		return nil
 	}
-	return list(v.http, v.https, strings.Join(unique(slices.Concat(v.fixed, v.machines)), ","))
+	return list(v.http, v.https, strings.Join(unique(slices.Concat(v.fixed, machineHosts(v.networks, v.own))), ","))
 }
 
 // Direct is a List that turns off any proxy that a command would inherit.

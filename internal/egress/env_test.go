@@ -47,13 +47,13 @@ func TestEnv(t *testing.T) {
 	const proxy = "http://me:hunter2@proxy.example.com:3128"
 	const direct = "localhost,127.0.0.1,::1,.corp.example.com,api.example.com,.svc,.cluster.local,192.0.2.100,10.244.0.0/16,10.96.0.0/12," +
 		"192.0.2.200/29,192.0.2.208/30,cp1,192.0.2.0/23,198.51.100.0/25,203.0.113.0/24"
-	v := must(Env(example(), []string{"cp1", "192.0.2.11/23"}, LookUp))
+	v := must(Env(example(), LookUp)).With([]string{"cp1", "192.0.2.11/23"})
 	equal(t, "variables", v.List(), []string{
 		"HTTP_PROXY=" + proxy, "http_proxy=" + proxy, "HTTPS_PROXY=" + proxy, "https_proxy=" + proxy, "NO_PROXY=" + direct, "no_proxy=" + direct,
 	})
 	equal(t, "printed", strings.Contains(fmt.Sprintf("%v %+v", v, v), "hunter2"), false)
 
-	none := must(Env(&spec.Cluster{}, nil, LookUp))
+	none := must(Env(&spec.Cluster{}, LookUp))
 	equal(t, "without a proxy", none == nil && none.List() == nil && none.File()+none.Digest() == "", true)
 }
 
@@ -65,25 +65,25 @@ func TestFileIsQuoted(t *testing.T) {
 
 func TestMachinesComeAndGo(t *testing.T) {
 	c := example()
-	before := must(Env(c, nil, LookUp))
+	before := must(Env(c, LookUp))
 	add := func(address string) {
 		c.Machines = append(c.Machines, spec.Machine{Address: must(spec.ParseHost(address))})
 	}
 	add("192.0.2.12")
-	equal(t, "on a known network", must(Env(c, nil, LookUp)).List(), before.List())
+	equal(t, "on a known network", must(Env(c, LookUp)).List(), before.List())
 	for i := range 1000 {
 		add(fmt.Sprintf("10.1.%d.%d", i/250, i%250+1))
 	}
-	after := must(Env(c, nil, LookUp))
-	equal(t, "new entries", len(after.machines)-len(before.machines), 4)
+	after := must(Env(c, LookUp))
+	equal(t, "new entries", len(after.networks)-len(before.networks), 4)
 	equal(t, "digest", after.Digest(), before.Digest())
 	c.Proxy.NoProxy = nil
-	equal(t, "digest follows the settings", must(Env(c, nil, LookUp)).Digest() != before.Digest(), true)
+	equal(t, "digest follows the settings", must(Env(c, LookUp)).Digest() != before.Digest(), true)
 }
 
 func TestBadProxiesAreNotQuoted(t *testing.T) {
 	for _, text := range []string{"me:hunter2@proxy:3128", "http://me:hunter2/x@proxy", "http://me:1/hunter2@proxy", "socks5://me:hunter2@proxy", "http://me:hunter2@a\nb=c"} {
-		_, err := Env(&spec.Cluster{Proxy: spec.Proxy{HTTPS: spec.Literal(text)}}, nil, LookUp)
+		_, err := Env(&spec.Cluster{Proxy: spec.Proxy{HTTPS: spec.Literal(text)}}, LookUp)
 		if err == nil || !strings.Contains(err.Error(), "proxy.https must be a URL") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", text, err)
 		}

@@ -99,7 +99,7 @@ func (p Place) KeyPair(reveal Reveal) (cert, key []byte, err error) {
 }
 
 func proxyFunc(c *spec.Cluster) func(*http.Request) (*url.URL, error) {
-	direct := NoProxy(c, nil)
+	direct := NoProxy(c)
 	for _, m := range c.Machines {
 		direct = append(direct, m.Name, m.Address.String())
 	}

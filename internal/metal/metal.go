@@ -6,7 +6,9 @@ package metal
 import (
 	"context"
 	"fmt"
+	"sync"
 
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal/control"
 	"slipway.dev/slipway/internal/op"
@@ -105,9 +107,17 @@ type planner struct {
 	Input
 	plan.Plan
 	shared map[plan.ID]bool
+	// direct is what all machines reach without a proxy.
+	direct func() []string
 }
 
-func newPlanner(in Input) *planner { return &planner{Input: in, shared: map[plan.ID]bool{}} }
+func newPlanner(in Input) *planner {
+	return &planner{Input: in, shared: map[plan.ID]bool{}, direct: sync.OnceValue(func() []string {
+		inside := *in.Cluster
+		inside.Proxy = spec.Proxy{} // its noProxy counts only where it is the machine's proxy
+		return egress.NoProxy(&inside)
+	})}
+}
 
 func (p *planner) request(m *Machine, verb control.Verb) control.Request {
 	return Request(p.Cluster, m.Machine, m.Pin, verb)

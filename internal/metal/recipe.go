@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"slipway.dev/slipway/internal/artifact"
-	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal/control"
 	"slipway.dev/slipway/internal/metal/seed"
@@ -145,12 +144,9 @@ func (p *planner) workflow(m *Machine, disk wire.Disk) (text []byte, w *workflow
 
 func (p *planner) seedInput(m *Machine) seed.Input {
 	c := p.Cluster
-	inside := *c
-	inside.Proxy = spec.Proxy{} // its noProxy counts only where it is the machine's proxy
-	direct := egress.NoProxy(&inside, nil)
 	return seed.Input{
 		Cluster: c.Name, Machine: m.Machine, User: m.Login.User, Keys: m.Login.Keys, InstanceID: service.InstanceID(c, m.Machine),
-		MetadataURL: "http://" + netip.AddrPortFrom(c.Boot.Address, c.Boot.Ports.Metadata).String(), NoProxy: direct, Reveal: p.Reveal,
+		MetadataURL: "http://" + netip.AddrPortFrom(c.Boot.Address, c.Boot.Ports.Metadata).String(), NoProxy: p.direct(), Reveal: p.Reveal,
 		Proxy: c.Proxy,
 	}
 }

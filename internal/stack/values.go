@@ -146,7 +146,7 @@ func FromFile(c *spec.Cluster, build Build, reveal egress.Reveal) (Values, error
 	}
 	v.Proxy.HTTPS, err = egress.ProxyURL("proxy.https", c.Proxy.HTTPS, reveal)
 	if v.Proxy.HTTP != "" || v.Proxy.HTTPS != "" {
-		v.Proxy.NoProxy = egress.NoProxy(c, nil)
+		v.Proxy.NoProxy = egress.NoProxy(c)
 	}
 	return v, err
 }

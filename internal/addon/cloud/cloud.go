@@ -68,7 +68,7 @@ func For(c *spec.Cluster, installed map[string]string, reveal egress.Reveal) ([]
 	if err != nil {
 		return nil, err
 	}
-	proxy, err := egress.Env(c, nil, reveal)
+	proxy, err := egress.Env(c, reveal)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func New(in distro.Input) (*Course, error) {
 		c.Refuse("", "only", "--only is for a cluster that is up, and this one is yet to be founded", "Apply without it.")
 	}
 	c.Roster.Joiners = slices.DeleteFunc(c.Roster.Joiners, func(m *survey.Machine) bool { return !c.Touches(m) })
-	env, err := egress.Env(in.Cluster, nil, in.Reveal)
+	env, err := egress.Env(in.Cluster, in.Reveal)
 	c.Host.Env = env.List()
 	return c, err
 }

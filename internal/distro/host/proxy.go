@@ -6,16 +6,15 @@ import (
 
 	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
-	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
 )
 
 // ProxyFile holds containerd's proxy variables.
 const ProxyFile = op.ConfigDir + "/containerd-proxy.env"
 
-// ProxyEnv gives a machine's proxy variables, or nil if the file has no proxy. They take nothing from
+// ProxyEnv gives a machine's proxy variables, from those that all have. They take nothing from
 // another machine's survey, so they stay the same while one is down.
-func ProxyEnv(c *spec.Cluster, m *survey.Machine, reveal Reveal) (*egress.Vars, error) {
+func ProxyEnv(common *egress.Vars, m *survey.Machine) *egress.Vars {
 	own := []string{m.Name, m.Address.String()}
 	for _, ifi := range m.Facts.Interfaces {
 		for _, a := range ifi.Addresses {
@@ -24,7 +23,7 @@ func ProxyEnv(c *spec.Cluster, m *survey.Machine, reveal Reveal) (*egress.Vars, 
 			}
 		}
 	}
-	return egress.Env(c, own, reveal)
+	return common.With(own)
 }
 
 // UseProxy gives containerd the variables, if there are any. It talks to no other machine, so their file

@@ -31,7 +31,7 @@ func Marked(c *spec.Cluster, group string) (*survey.Machine, error) {
 
 // NewRecipe has what a marked machine needs under any distribution: its system, the parts, and slipway-node's service.
 func NewRecipe(c *spec.Cluster, m *survey.Machine, files []op.File, parts []Part, authority Authority, reveal Reveal) (op.Recipe, error) {
-	proxy, err := egress.Env(c, nil, reveal)
+	proxy, err := egress.Env(c, reveal)
 	if err != nil {
 		return op.Recipe{}, err
 	}

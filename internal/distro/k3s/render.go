@@ -12,6 +12,7 @@ import (
 	"slipway.dev/slipway/internal/distro/host"
 	"slipway.dev/slipway/internal/distro/nodes"
 	"slipway.dev/slipway/internal/distro/settings"
+	"slipway.dev/slipway/internal/egress"
 	"slipway.dev/slipway/internal/op"
 	"slipway.dev/slipway/internal/spec"
 	"slipway.dev/slipway/internal/survey"
@@ -46,12 +47,16 @@ type renderer struct {
 	cluster        *spec.Cluster
 	reveal         host.Reveal
 	registries     registries
+	proxy          *egress.Vars
 	apiServerFiles []op.File
 }
 
 func newRenderer(c *spec.Cluster, reveal host.Reveal) (r *renderer, err error) {
 	r = &renderer{cluster: c, reveal: reveal}
 	if r.registries, err = renderRegistries(c.Registries, host.EmbedsRegistry(c), reveal); err != nil {
+		return nil, err
+	}
+	if r.proxy, err = egress.Env(c, reveal); err != nil {
 		return nil, err
 	}
 	r.apiServerFiles, err = host.UserFiles(c.Kubernetes.APIServer.Files, reveal)
@@ -89,9 +94,9 @@ func (r *renderer) render(m *survey.Machine) (out rendered, err error) {
 		}
 		out.files = append(out.files, private(kubeletFile, string(text)))
 	}
-	proxy, err := host.ProxyEnv(c, m, r.reveal)
+	proxy := host.ProxyEnv(r.proxy, m)
 	out.files = slices.Concat(out.files, []op.File{private(configFile, config(c, m, r.registries).text(server))}, unitFiles(c, m.Machine, proxy.File()))
-	return out, err
+	return out, nil
 }
 
 // The names of settings that can't change once a machine has joined.

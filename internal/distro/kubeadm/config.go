@@ -27,6 +27,9 @@ const (
 	patchDir       = op.ConfigDir + "/patches"
 )
 
+// quickDNS spares a CoreDNS pod that misses its first probe a wait of 10 s. It may still fail them for 30 s.
+const quickDNS = `{"spec": {"template": {"spec": {"containers": [{"name": "coredns", "readinessProbe": {"periodSeconds": 1, "failureThreshold": 30}}]}}}}`
+
 // configFiles is kubeadm's input on one machine. members is etcd's list for one that starts as a learner.
 // Any other starts with data, and names only itself: should it lose that data, it can then neither found
 // a cluster nor return to this one having forgotten its votes.
@@ -62,6 +65,7 @@ func configFiles(c *spec.Cluster, m *survey.Machine, members []op.EtcdMember) ([
 		cluster.Etcd.Local.ExtraArgs = append(slices.Clone(cluster.Etcd.Local.ExtraArgs),
 			arg{"initial-cluster", strings.Join(list, ",")}, arg{"initial-cluster-state", "existing"})
 		contents[etcdConfigFile] = []any{documents[0], cluster}
+		contents[patchDir+"/corednsdeployment+strategic.yaml"] = []any{json.RawMessage(quickDNS)}
 	}
 
 	var files []op.File

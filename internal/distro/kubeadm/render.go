@@ -31,6 +31,7 @@ type renderer struct {
 	cluster        *spec.Cluster
 	reveal         host.Reveal
 	registries     []op.File
+	proxy          *egress.Vars
 	apiServerFiles []op.File
 	// installed is the parts of a machine that is already in the cluster.
 	installed map[string]op.Part
@@ -40,6 +41,9 @@ func newRenderer(c *spec.Cluster, reveal host.Reveal) (*renderer, error) {
 	r := &renderer{cluster: c, reveal: reveal}
 	var err error
 	if r.registries, err = host.RegistryFiles(c.Registries, reveal); err != nil {
+		return nil, err
+	}
+	if r.proxy, err = egress.Env(c, reveal); err != nil {
 		return nil, err
 	}
 	if r.apiServerFiles, err = host.UserFiles(c.Kubernetes.APIServer.Files, reveal); err != nil {
@@ -60,9 +64,7 @@ func (r *renderer) render(m *survey.Machine, members []op.EtcdMember) (out rende
 	if out.setup, err = host.NewSetup(r.cluster, m, versions, shared, r.reveal); err != nil {
 		return out, err
 	}
-	if out.proxy, err = host.ProxyEnv(r.cluster, m, r.reveal); err != nil {
-		return out, err
-	}
+	out.proxy = host.ProxyEnv(r.proxy, m)
 	out.setup.UseProxy(out.proxy)
 	if out.serviceFiles, err = host.ServiceFiles(r.cluster, m); err != nil {
 		return out, err
