@@ -67,6 +67,7 @@ func upCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&options.ControlPlanes, "control-planes", 3, "how many hosts named cp1, cp2...")
 	cmd.Flags().IntVar(&options.Workers, "workers", 1, "how many hosts named w1, w2...")
+	cmd.Flags().UintVar(&options.DiskGiB, "disk", 0, "give each container host a disk of this many `GiB`, which can fill up")
 	cmd.Flags().StringSliceVar(&options.Servers, "metal", nil,
 		"hosts, or all, to make as powered-off servers, each as `NAME[:OPTION...]`. Options: "+server.Words)
 	requestFlags(cmd, &options.Request)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"slipway.dev/slipway/lab/internal/rawdisk"
 )
 
 // The contents of a disk's folder.
@@ -14,6 +16,8 @@ const (
 	upperDir = "upper" // what the host has changed of it
 	varDir   = "var"   // plain, because containerd's overlays cannot sit on an overlay
 	uuidFile = "product_uuid"
+	// sizedFile, if it is there, is a file system with all of the above, and is mounted over them.
+	sizedFile = "sized.ext4"
 )
 
 // Disk is the folder that holds all that a host keeps across a power cut.
@@ -24,7 +28,8 @@ func (d Disk) path(name ...string) string {
 }
 
 // Install erases the disk, which must not be in use, and puts a new system with a new identity on it.
-func (d Disk) Install(h Host, tree string, access Access) error {
+// With a size of 0, the host has all of the machine's disk.
+func (d Disk) Install(h Host, tree string, access Access, size int64) error {
 	next := d + ".new"
 	if err := errors.Join(os.RemoveAll(string(d)), os.RemoveAll(string(next))); err != nil {
 		return err
@@ -40,6 +45,11 @@ func (d Disk) Install(h Host, tree string, access Access) error {
 	}
 	if err := errors.Join(next.writeSettings(h), next.writeIdentity(), next.writeAccess(access)); err != nil {
 		return err
+	}
+	if outside := string(d) + ".ext4"; size > 0 {
+		if err := errors.Join(rawdisk.Holding(outside, size, string(next)), os.Rename(outside, next.path(sizedFile))); err != nil {
+			return err
+		}
 	}
 	return os.Rename(string(next), string(d))
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"slipway.dev/slipway/lab/internal/cgroup"
+	"slipway.dev/slipway/lab/internal/rawdisk"
 )
 
 // In this file a target is a path as the host will see it. Sources are relative to the disk's folder.
@@ -19,6 +20,9 @@ const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 
 func (b Boot) enterFolder() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
+	if err := rawdisk.MountWhole(b.Disk.path(sizedFile), string(b.Disk)); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	// Relative paths keep the commas and colons of a lab's folder out of overlayfs's options.

@@ -65,6 +65,7 @@ type Lab struct {
 	Access  host.Access
 	Cgroups cgroup.Hierarchies
 	Hosts   []host.Host
+	DiskGiB uint
 	PIDs    map[string]int // the first process of each cgroup, but for execGroup and servers; it may have died since
 
 	Servers     map[string]server.Options // those of the hosts that are servers

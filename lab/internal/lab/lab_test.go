@@ -28,7 +28,7 @@ func write(t *testing.T, path, text string) {
 func TestUpRejectsBadOptions(t *testing.T) {
 	for want, spoil := range map[string]func(*Options){
 		"1 to 9 control planes":   func(o *Options) { o.ControlPlanes = 0 },
-		"0 to 9 workers":          func(o *Options) { o.Workers = 10 },
+		"0 to 99 workers":         func(o *Options) { o.Workers = 100 },
 		`operating system "sid"`:  func(o *Options) { o.Suites = []string{"trixie", "sid"} },
 		`no host "w1"`:            func(o *Options) { o.Servers = []string{"w1"} },
 		"no operating system":     func(o *Options) { o.Suites = nil },

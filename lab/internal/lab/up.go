@@ -22,12 +22,16 @@ import (
 type Options struct {
 	ControlPlanes, Workers int
 	Servers                []string // as [server.Parse] reads them
+	DiskGiB                uint     // of each container host, or 0 for the machine's disk
 	parts.Request
 }
 
 func (o Options) hostNames() ([]string, error) {
-	if o.ControlPlanes < 1 || o.ControlPlanes > 9 || o.Workers < 0 || o.Workers > 9 {
-		return nil, fmt.Errorf("a lab has 1 to 9 control planes and 0 to 9 workers, not %d and %d", o.ControlPlanes, o.Workers)
+	if o.ControlPlanes < 1 || o.ControlPlanes > 9 || o.Workers < 0 || o.Workers > 99 {
+		return nil, fmt.Errorf("a lab has 1 to 9 control planes and 0 to 99 workers, not %d and %d", o.ControlPlanes, o.Workers)
+	}
+	if len(o.Servers) > 0 && o.Workers > 9 {
+		return nil, fmt.Errorf("a lab with servers has addresses for 9 workers, not %d", o.Workers)
 	}
 	var names []string
 	for n := range o.ControlPlanes {
@@ -53,7 +57,7 @@ func Up(ctx context.Context, c *cache.Cache, dir string, o Options) (*Lab, error
 	if err := cmp.Or(o.Validate(), err); err != nil {
 		return nil, err
 	}
-	l := &Lab{ID: idPrefix + strings.ToLower(rand.Text()[:10]), Request: o.Request, PIDs: map[string]int{}, Servers: servers}
+	l := &Lab{ID: idPrefix + strings.ToLower(rand.Text()[:10]), Request: o.Request, PIDs: map[string]int{}, Servers: servers, DiskGiB: o.DiskGiB}
 	if l.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
@@ -178,7 +182,7 @@ func (l *Lab) start(ctx context.Context, hosts []host.Host) error {
 }
 
 func (l *Lab) install(h host.Host) error {
-	if err := l.disk(h).Install(h, l.Parts.Trees[h.Suite], l.Access); err != nil {
+	if err := l.disk(h).Install(h, l.Parts.Trees[h.Suite], l.Access, int64(l.DiskGiB)<<30); err != nil {
 		return fmt.Errorf("install %s: %w", h.Name, err)
 	}
 	return nil

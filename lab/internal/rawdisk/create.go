@@ -35,3 +35,11 @@ func Used(disk string, size int64) error {
 	}
 	return run(exec.Command("mke2fs", "-q", "-F", "-t", "ext4", "-L", "data", "-E", fmt.Sprint("offset=", start*sectorSize), disk, "1G"))
 }
+
+// Holding makes a disk that is one file system, with a copy of a folder and no room that only root may use.
+func Holding(disk string, size int64, folder string) error {
+	if err := Blank(disk, size); err != nil {
+		return err
+	}
+	return run(exec.Command("mke2fs", "-q", "-F", "-t", "ext4", "-m", "0", "-E", "lazy_journal_init=1", "-d", folder, disk))
+}

@@ -35,6 +35,20 @@ func MountRoot(disk, target string) error {
 	if err := run(exec.Command("resize2fs", "-f", loop.Name())); err != nil {
 		return err
 	}
+	return mount(loop, target)
+}
+
+// MountWhole mounts a disk that is one file system, made by [Holding].
+func MountWhole(disk, target string) error {
+	loop, err := attach(disk, partition{})
+	if err != nil {
+		return fmt.Errorf("attach a loop device: %w", err)
+	}
+	defer loop.Close()
+	return mount(loop, target)
+}
+
+func mount(loop *os.File, target string) error {
 	// A power cut leaves the machine's page cache as it is, so nothing has to reach the real disk.
 	return unix.Mount(loop.Name(), target, "ext4", 0, "nobarrier,noinit_itable")
 }
