@@ -36,6 +36,11 @@ func program(name, arch string) (File, error) {
 	return findProgram(name, arch, installDirs(self))
 }
 
+// ShippedInstaller gives the folder with the installer for arch that a release has beside slipway-node. It may not exist.
+func ShippedInstaller(node File, arch string) string {
+	return filepath.Join(filepath.Dir(node.Path), "installer", arch)
+}
+
 func installDirs(executable string) []string {
 	// Package managers such as Homebrew put only a link on PATH.
 	if resolved, err := filepath.EvalSymlinks(executable); err == nil {

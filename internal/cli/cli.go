@@ -54,6 +54,12 @@ func Main() int {
 	return 1
 }
 
+// endAtOnce lets the first signal end a command that has nothing to wind up.
+func endAtOnce(*cobra.Command, []string) { signal.Reset(os.Interrupt, syscall.SIGTERM) }
+
+// Commands is the tree of all commands, for the manual and the completions.
+func Commands() *cobra.Command { return newRoot(&cluster.Env{}) }
+
 func newRoot(env *cluster.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "slipway",

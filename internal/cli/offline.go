@@ -25,7 +25,7 @@ func initCommand(env *cluster.Env) *cobra.Command {
 
 func validateCommand(env *cluster.Env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "validate", Short: "Check the cluster file, with no network and no secret's value", Args: cobra.NoArgs,
+		Use: "validate", Short: "Check the cluster file, with no network and no secret's value", Args: cobra.NoArgs, PreRun: endAtOnce,
 		RunE: func(*cobra.Command, []string) error { return cluster.Validate(*env) },
 	}
 	outputFlag(cmd, env)
@@ -35,7 +35,7 @@ func validateCommand(env *cluster.Env) *cobra.Command {
 func renderCommand(env *cluster.Env) *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
-		Use: "render --out DIR", Short: "Write the configuration and manifests that would be used", Args: cobra.NoArgs,
+		Use: "render --out DIR", Short: "Write the configuration and manifests that would be used", Args: cobra.NoArgs, PreRun: endAtOnce,
 		Long: `Write the configuration and manifests that a new cluster would get, offline.
 
 The content of your own files is hidden. What only a machine can tell, such as
@@ -102,7 +102,8 @@ Standard error lists what was not carried over, what was guessed, and the
 variables to set in place of passwords and tokens.`,
 		Example: `  slipway import inventory/my-cluster > cluster.yaml
   slipway import eksa.yaml hardware.csv --out cluster.yaml`,
-		RunE: func(_ *cobra.Command, paths []string) error { return cluster.Import(*env, paths, out) },
+		PreRun: endAtOnce,
+		RunE:   func(_ *cobra.Command, paths []string) error { return cluster.Import(*env, paths, out) },
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write to this new `file`, with the workflows and certificates that it needs beside it")
 	return cmd

@@ -28,6 +28,9 @@ type Inputs struct {
 	Packages []string
 	// Root is an installed system, normally "/". Its newest kernel is used.
 	Root string
+	// Ship, if set, makes an installer for a release: it is given each package's notice of copyright,
+	// and the ISO, which would double the size, is left for [Receive] to make.
+	Ship func(pkg string, notice []byte) error
 }
 
 // Build makes an installer in dir, which appears whole or not at all. It
@@ -76,6 +79,10 @@ func build(ctx context.Context, in Inputs, dir string, log func(string)) (*Insta
 
 	m := manifest{Version: formatVersion, Arch: in.Arch, NodeSHA256: fmt.Sprintf("%x", sha256.Sum256(node))}
 	files, err := assemble(ctx, t, node, &m, log)
+	if err == nil && in.Ship != nil {
+		delete(files, ISO)
+		err = t.notices(in.Ship)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (s *Service) stockInstallers(ctx context.Context, at *site) {
 }
 
 func (s *Service) stockAtHand(ctx context.Context, at *site, arch spec.Arch) error {
-	have, err := at.supply().AtHand(arch)
+	have, err := at.supply().AtHand(ctx, arch)
 	if at.Cache.Bundle != nil { // the one at hand may be of another
 		have, err = build.Unbundle(ctx, at.Cache.Bundle, string(arch), at.supply().Dir(arch))
 	}

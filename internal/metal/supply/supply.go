@@ -1,5 +1,5 @@
-// Package supply gets the installer that a cluster file asks for: from the cache, from a URL, or
-// by building it.
+// Package supply gets the installer that a cluster file asks for: from the cache, from the release,
+// from a URL, or by building it.
 package supply
 
 import (
@@ -37,14 +37,21 @@ func (s Supply) Dir(arch spec.Arch) string {
 		return filepath.Join(dir, string(arch))
 	}
 	key := "default"
-	if c := s.Choice; c.Source != "" || c.URL != "" || len(c.Packages) > 0 {
+	if c := s.Choice; s.chosen() {
 		key = control.Digest(c.Source, c.URL, c.Packages)
 	}
 	return filepath.Join(s.Cache.Dir, "v1", "installer", key, string(arch))
 }
 
+func (s Supply) chosen() bool {
+	return s.Choice.Source != "" || s.Choice.URL != "" || len(s.Choice.Packages) > 0
+}
+
 // AtHand gives the installer if it needs no download and no build.
-func (s Supply) AtHand(arch spec.Arch) (*build.Installer, error) {
+func (s Supply) AtHand(ctx context.Context, arch spec.Arch) (*build.Installer, error) {
+	if err := s.receive(ctx, arch); err != nil {
+		return nil, err
+	}
 	have, err := build.Open(s.Dir(arch))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -55,6 +62,15 @@ func (s Supply) AtHand(arch spec.Arch) (*build.Installer, error) {
 	return have, err
 }
 
+// receive puts the release's installer in the cache, unless the user has chosen or built another.
+func (s Supply) receive(ctx context.Context, arch spec.Arch) error {
+	_, built := readOrigin(s.Dir(arch))
+	if node, err := artifact.NodeProgram(string(arch)); err == nil && !built && !s.chosen() && s.Cache.Bundle == nil {
+		return build.Receive(ctx, artifact.ShippedInstaller(node, string(arch)), node.SHA256, s.Dir(arch))
+	}
+	return nil
+}
+
 // Installer gives the installer. One that holds another slipway-node is built again from the same
 // packages, so a newer Slipway brings no new kernel by itself.
 func (s Supply) Installer(ctx context.Context, arch spec.Arch, r control.Reporter) (*build.Installer, error) {
@@ -62,7 +78,7 @@ func (s Supply) Installer(ctx context.Context, arch spec.Arch, r control.Reporte
 	case s.Cache.Bundle != nil:
 		return build.Unbundle(ctx, s.Cache.Bundle, string(arch), s.Dir(arch))
 	case url.IsPath():
-		have, err := s.AtHand(arch)
+		have, err := s.AtHand(ctx, arch)
 		if err != nil {
 			return nil, fmt.Errorf("boot.installer.url: %w", err)
 		}
@@ -78,7 +94,7 @@ func (s Supply) Installer(ctx context.Context, arch spec.Arch, r control.Reporte
 	if err != nil {
 		return nil, err
 	}
-	if have, err := s.AtHand(arch); err == nil && have.NodeSHA256 == node.SHA256 {
+	if have, err := s.AtHand(ctx, arch); err == nil && have.NodeSHA256 == node.SHA256 {
 		return have, nil
 	}
 	from, ok := readOrigin(s.Dir(arch))
