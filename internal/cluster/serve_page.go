@@ -20,6 +20,7 @@ func followService(ctx context.Context, board *web.Board, c *spec.Cluster, s *se
 		roles[m.Name] = string(m.Role)
 	}
 	for {
+		begun := time.Now()
 		snapshot := s.Snapshot()
 		var rows []web.Machine
 		var installed int
@@ -38,10 +39,16 @@ func followService(ctx context.Context, board *web.Board, c *spec.Cluster, s *se
 			{Name: "Boot service", Verdict: web.Good, Detail: "listening at " + c.Boot.Address.String()},
 			{Name: "Installed", Verdict: web.Unknown, Detail: fmt.Sprintf("%d of %d machines", installed, len(rows))},
 		}}})
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(500 * time.Millisecond):
+		// With thousands of machines, a page that nobody reads must not take more than a hundredth of a core.
+		for due := time.Now().Add(100 * time.Since(begun)); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(500 * time.Millisecond):
+			}
+			if board.Watched() || time.Now().After(due) {
+				break
+			}
 		}
 	}
 }

@@ -102,7 +102,15 @@ func (l *machineLogs) shownPath(machine string) string {
 	return path
 }
 
+// maxLog is when a log makes way for a new one. Whoever is on the boot network can add console lines to it.
+const maxLog = 16 << 20
+
 func appendFile(path, text string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLog {
+		if err := os.Rename(path, path+".1"); err != nil {
+			return err
+		}
+	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -49,15 +49,15 @@ type client struct {
 	strangerSince atomic.Pointer[time.Time]
 }
 
-func newClient(p wire.Params, token string, stall time.Duration) (*client, error) {
+func newClient(p wire.Params, token string, o Options) (*client, error) {
 	pin, err := hex.DecodeString(p.CA)
 	if err != nil || len(pin) != sha256.Size {
 		return nil, fmt.Errorf("kernel argument slipway.ca: %q is not a SHA-256 in hex", p.CA)
 	}
 	c := &client{base: "https://" + p.Service.String(), token: token, pin: pin}
 	c.http = &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: stall}).DialContext,
-		TLSHandshakeTimeout: stall,
+		DialContext:         o.Dial,
+		TLSHandshakeTimeout: o.Stall,
 		DisableCompression:  true,
 		// The usual checks need a right clock and a name. verify takes their place.
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: c.verify},

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"time"
 
 	"slipway.dev/slipway/internal/installer/wire"
@@ -49,6 +50,8 @@ type Options struct {
 	// Journal is a file, gone at the next boot, that keeps the token and the intents through a
 	// crash. Default: none.
 	Journal string
+	// Dial makes the connections. Default: the system's way.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Run is Options.Run with the defaults.
@@ -63,12 +66,15 @@ func (o Options) Run(ctx context.Context, p wire.Params, m Machine, log func(str
 	o.Heartbeat = cmp.Or(o.Heartbeat, wire.Heartbeat)
 	o.Stall = cmp.Or(o.Stall, 15*time.Second)
 	o.Stranger = cmp.Or(o.Stranger, 30*time.Second)
+	if o.Dial == nil {
+		o.Dial = (&net.Dialer{Timeout: o.Stall}).DialContext
+	}
 	j, err := openJournal(o.Journal)
 	if err != nil {
 		return err
 	}
 	s := &session{Options: o, params: p, machine: m, journal: j, voice: &voice{log: log}}
-	if s.client, err = newClient(p, j.Token, o.Stall); err != nil {
+	if s.client, err = newClient(p, j.Token, o); err != nil {
 		return err
 	}
 	defer s.client.http.CloseIdleConnections()

@@ -112,7 +112,7 @@ func TestAnotherAuthorityCausesARebootOnlyAfterTheJob(t *testing.T) {
 
 func TestOurAuthorityEndsTheCountdown(t *testing.T) {
 	r := newRig(t)
-	c, err := newClient(r.params, "token", time.Minute)
+	c, err := newClient(r.params, "token", Options{Stall: time.Minute})
 	must(t, err)
 	ours := r.chain.Swap(newChain(t))
 	err = c.post(t.Context(), wire.PollPath, time.Minute, nil, nil)

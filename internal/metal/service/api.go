@@ -15,14 +15,18 @@ import (
 	"slipway.dev/slipway/internal/plan"
 )
 
-// maxBody holds the report of a server with hundreds of disks.
-const maxBody = 1 << 20
+const (
+	// maxBody holds the report of a server with hundreds of disks. A machine may send largeAtOnce of that size at a time.
+	maxBody, largeAtOnce = 1 << 20, 4
+	// smallBody is for all others, who could fill the memory with bodies that they never finish.
+	smallBody = 32 << 10
+)
 
 func (s *Service) installerRoutes() http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("POST "+wire.PollPath, jsonRoute(s.poll))
-	routes.Handle("POST "+wire.ReportPath, jsonRoute(s.report))
-	routes.Handle("POST "+wire.DonePath, jsonRoute(s.done))
+	routes.Handle("POST "+wire.PollPath, jsonRoute(s, s.poll))
+	routes.Handle("POST "+wire.ReportPath, jsonRoute(s, s.report))
+	routes.Handle("POST "+wire.DonePath, jsonRoute(s, s.done))
 	routes.HandleFunc("GET "+wire.BlobPath+"{sha256}", s.serveBlob)
 	return routes
 }
@@ -34,7 +38,7 @@ func bearer(r *http.Request) string {
 // tokenOf gives the digest of a request's token, which is all that the service keeps or stores.
 func tokenOf(r *http.Request) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(bearer(r)))) }
 
-func jsonRoute[In, Out any](handle func(*http.Request, In) (Out, error)) http.HandlerFunc {
+func jsonRoute[In, Out any](s *Service, handle func(*http.Request, In) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if n := len(bearer(r)); n < 16 || n > 256 {
 			http.Error(w, "the request has no token", http.StatusUnauthorized)
@@ -42,8 +46,8 @@ func jsonRoute[In, Out any](handle func(*http.Request, In) (Out, error)) http.Ha
 		}
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute))
 		var in In
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&in); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
+		if err := s.readBody(w, r, &in); err != nil {
+			refuse(w, err)
 			return
 		}
 		out, err := handle(r, in)
@@ -53,6 +57,33 @@ func jsonRoute[In, Out any](handle func(*http.Request, In) (Out, error)) http.Ha
 		}
 		_ = json.NewEncoder(w).Encode(out) // a lost answer is asked for again, or times out
 	}
+}
+
+func (s *Service) readBody(w http.ResponseWriter, r *http.Request, into any) error {
+	limit, token := int64(smallBody), tokenOf(r)
+	var tooLarge error
+	var sender *state
+	s.locked(func() {
+		switch n := s.sessions[token]; {
+		case n == nil:
+			tooLarge = s.calledOff()
+		case n.machine.sending >= largeAtOnce:
+			tooLarge = &refusal{http.StatusTooManyRequests, "its earlier requests have not ended"}
+		default:
+			limit, sender = maxBody, n.machine.state
+			sender.sending++
+		}
+	})
+	if sender != nil {
+		defer s.locked(func() { sender.sending-- })
+	}
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(into)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over && tooLarge != nil {
+		return tooLarge
+	} else if err != nil {
+		return &refusal{http.StatusBadRequest, err.Error()}
+	}
+	return nil
 }
 
 func refuse(w http.ResponseWriter, err error) {

@@ -70,9 +70,7 @@ func (s *Service) doubtLease(m *machine, l *dhcp.Lease, c dhcp.Client) {
 		s.fail(m, &plan.Failure{Err: fmt.Errorf("it has found that something else has its address, %s", l.Address.Addr()), Fix: "Give it a free address, switch it off, and apply again."})
 	case c.Stage == dhcp.Discover && c.Relay.IsValid() && !l.Address.Contains(c.Relay):
 		// No failure, as a link can carry several subnets.
-		if hint := fmt.Sprintf("asks through the relay %s, which is not on the subnet of its address, %s", c.Relay, l.Address); !slices.Contains(m.tail, hint) {
-			s.note(m, hint)
-		}
+		s.noteOnce(m, fmt.Sprintf("asks through the relay %s, which is not on the subnet of its address, %s", c.Relay, l.Address))
 	}
 }
 
@@ -94,6 +92,8 @@ func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
 	return cmp.Or(m.Boot.IPXE, "undionly.kpxe"), nil
 }
 
+const maxStrangers = 256
+
 // meetStranger remembers a machine that is not in the file, as it may be one with a mistyped MAC address.
 // It returns nil unless discovery takes the machine on.
 func (s *Service) meetStranger(c dhcp.Client) *machine {
@@ -101,8 +101,8 @@ func (s *Service) meetStranger(c dhcp.Client) *machine {
 	if i := slices.IndexFunc(s.strangers, func(known Stranger) bool { return known.MAC == c.MAC }); i >= 0 {
 		s.strangers[i] = met
 	} else {
-		s.strangers = append(s.strangers[max(0, len(s.strangers)-255):], met)
-		if s.discovery == nil {
+		s.strangers = append(s.strangers[max(0, len(s.strangers)+1-maxStrangers):], met)
+		if s.discovery == nil && s.gossip.Allow() {
 			s.say("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
 		}
 	}

@@ -99,7 +99,7 @@ func (s *Service) locate(m *machine, name string) (text []byte, path string) {
 	case target == disk:
 		return nil, ""
 	case have == nil:
-		s.note(m, fmt.Sprintf("asked for iPXE, but there is no installer for %s yet; the first apply that needs it brings it", m.Arch))
+		s.noteOnce(m, fmt.Sprintf("asked for iPXE, but there is no installer for %s yet; the first apply that needs it brings it", m.Arch))
 		return nil, ""
 	}
 	path, _ = have.Path(name)
@@ -178,7 +178,11 @@ func (s *Service) bootRoutes() http.Handler {
 		if strings.HasSuffix(path, ".efi") {
 			w.Header().Set("Content-Type", "application/efi") // by which HTTP boot knows a program
 		}
-		if http.ServeContent(w, r, "", time.Time{}, f); r.Method == http.MethodGet {
+		content := io.ReadSeeker(f)
+		if f.file != nil {
+			content = f.file // which the kernel sends by itself
+		}
+		if http.ServeContent(w, r, "", time.Time{}, content); r.Method == http.MethodGet {
 			s.sent(path)
 		}
 	})

@@ -8,19 +8,27 @@ import (
 	"sync/atomic"
 )
 
-// maxPerPeer keeps one address from using up the service's connections. A BMC opens the most: a few.
-const maxPerPeer = 64
+const (
+	// maxPerPeer keeps one address from using up the service's connections. A BMC opens the most: a few.
+	maxPerPeer = 64
+	// maxOfStrangers is for all addresses that are no machine's, such as BMCs' and those from another DHCP server.
+	maxOfStrangers = 1024
+)
+
+// strangers stands for all of them in the count of connections.
+var strangers netip.Addr
 
 type peerLimit struct {
 	net.Listener
-	mu   sync.Mutex
-	open map[netip.Addr]int
-	sent *atomic.Int64
+	known func(netip.Addr) bool
+	mu    sync.Mutex
+	open  map[netip.Addr]int
+	sent  *atomic.Int64
 }
 
 // limitPerPeer also adds the bytes that its connections send to sent.
-func limitPerPeer(l net.Listener, sent *atomic.Int64) net.Listener {
-	return &peerLimit{Listener: l, open: map[netip.Addr]int{}, sent: sent}
+func limitPerPeer(l net.Listener, known func(netip.Addr) bool, sent *atomic.Int64) net.Listener {
+	return &peerLimit{Listener: l, known: known, open: map[netip.Addr]int{}, sent: sent}
 }
 
 func (l *peerLimit) Accept() (net.Conn, error) {
@@ -30,8 +38,12 @@ func (l *peerLimit) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		peer := peerOf(conn.RemoteAddr().String())
-		counted := &countedConn{Conn: conn, sent: l.sent, release: sync.OnceFunc(func() { l.add(peer, -1) })}
-		if l.add(peer, 1) <= maxPerPeer {
+		var strange int
+		if !l.known(peer) {
+			strange = 1
+		}
+		counted := &countedConn{Conn: conn, sent: l.sent, release: sync.OnceFunc(func() { l.add(peer, -1); l.add(strangers, -strange) })}
+		if own, shared := l.add(peer, 1), l.add(strangers, strange); own <= maxPerPeer && (strange == 0 || shared <= maxOfStrangers) {
 			return counted, nil
 		}
 		_ = counted.Close()
@@ -69,6 +81,12 @@ func (c *countedConn) ReadFrom(r io.Reader) (int64, error) {
 	n, err := io.Copy(c.Conn, r)
 	c.sent.Add(n)
 	return n, err
+}
+
+func (s *Service) isMachine(address netip.Addr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byIP[address] != nil
 }
 
 func peerOf(remote string) netip.Addr {

@@ -165,7 +165,7 @@ func (s *Service) serveHTTP(what string, at netip.AddrPort, routes http.Handler,
 	if err != nil {
 		return err
 	}
-	l = limitPerPeer(l, &s.counters.bytes)
+	l = limitPerPeer(l, s.isMachine, &s.counters.bytes)
 	if config != nil {
 		l = tls.NewListener(l, config)
 	}

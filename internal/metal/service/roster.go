@@ -49,6 +49,8 @@ type state struct {
 
 	watch   *watch // the request that is working on it
 	session *session
+	// sending counts its requests whose bodies are on their way.
+	sending int
 	// intent is that of its latest install, which may have ended.
 	intent *intent
 	seen   sighting

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"slipway.dev/slipway/internal/artifact"
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/metal/control"
@@ -58,6 +60,8 @@ type Service struct {
 	discovery  *Discovery
 	pace       pace
 	counters   counters
+	// gossip bounds the lines about strangers, whose MAC addresses cost nothing to make up.
+	gossip *rate.Limiter
 
 	listen  func() error
 	opening sync.Mutex // guards opened
@@ -94,7 +98,7 @@ type pace struct {
 func newService(config SharedOptions) *Service {
 	s := &Service{
 		config: config, pace: pace{check: 100 * time.Millisecond, quiet: wire.PollTime + 10*time.Second, lost: 3 * time.Minute, again: 2 * time.Second},
-		roster: newRoster(), opened: map[string]bool{}, sessions: map[string]*session{}, requests: map[*request]bool{},
+		gossip: rate.NewLimiter(1, maxStrangers), roster: newRoster(), opened: map[string]bool{}, sessions: map[string]*session{}, requests: map[*request]bool{},
 	}
 	s.life, s.cancel = context.WithCancelCause(context.Background())
 	s.stopped, s.stop = context.WithCancelCause(context.Background())

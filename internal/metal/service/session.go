@@ -74,7 +74,7 @@ func (s *Service) admit(token string, from netip.Addr, poll wire.Poll) (*session
 		return nil, &refusal{http.StatusNotFound, fmt.Sprintf("the cluster %s has no machine to install with the MAC address %s", s.local.Name, poll.MAC)}
 	}
 	if own, static := m.Address.Prefix(); static && own.Addr() != from {
-		s.note(m, fmt.Sprintf("an installer at %s claims to be this machine, and was turned away", from))
+		s.noteOnce(m, fmt.Sprintf("an installer at %s claims to be this machine, and was turned away", from))
 		return nil, &refusal{http.StatusForbidden, fmt.Sprintf("%s must call from its address in the cluster file; restart it to get that", poll.MAC)}
 	}
 	if poll.Version != wire.Version {

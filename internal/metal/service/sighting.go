@@ -63,9 +63,16 @@ func (s *Service) note(m *machine, line string) {
 	}
 }
 
+// noteOnce is for what each packet of a flood could cause.
+func (s *Service) noteOnce(m *machine, line string) {
+	if !slices.Contains(m.tail, line) {
+		s.note(m, line)
+	}
+}
+
 // fail ends the request that is working on a machine.
 func (s *Service) fail(m *machine, err error) {
-	s.note(m, err.Error())
+	s.noteOnce(m, err.Error())
 	if m.watch != nil {
 		m.watch.err = cmp.Or(m.watch.err, err)
 	}
