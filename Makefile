@@ -8,7 +8,8 @@ ARCH     = $(shell go env GOARCH)
 export CGO_ENABLED = 0
 export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 
-GO_BUILD = go build -ldflags '-s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)'
+LDFLAGS  = -s -w -X slipway.dev/slipway/internal/cli.version=$(VERSION)
+GO_BUILD = go build -ldflags '$(LDFLAGS)'
 NODES    = bin/slipway-node-linux-amd64 bin/slipway-node-linux-arm64
 CONTROLLERS = bin/slipway-controller-linux-amd64 bin/slipway-controller-linux-arm64
 
@@ -16,7 +17,7 @@ CONTROLLERS = bin/slipway-controller-linux-amd64 bin/slipway-controller-linux-ar
 MODULES = . $(if $(filter Linux,$(shell uname -s)),lab)
 
 # Programs are phony because go build knows best what is out of date.
-.PHONY: build install lab lab-deps test lint e2e e2e-full e2e-upstream e2e-lab bench demo demo-down clean \
+.PHONY: build install dist lab lab-deps test race lint e2e e2e-full e2e-upstream e2e-lab bench demo demo-down clean \
 	bin/slipway bin/slipway-lab $(NODES) $(CONTROLLERS)
 
 build: bin/slipway $(NODES) $(CONTROLLERS)
@@ -38,6 +39,9 @@ install: build
 	install -m 755 bin/slipway "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 $(NODES) $(CONTROLLERS) "$(DESTDIR)$(PREFIX)/libexec/slipway"
 
+dist: $(NODES) $(CONTROLLERS)
+	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' scripts/dist $(PLATFORMS)
+
 lab-deps:
 	scripts/lab-deps
 
@@ -50,6 +54,10 @@ lab: lab-deps
 test:
 	for module in $(MODULES); do (cd $$module && go test ./...) || exit; done
 
+# The race detector needs a C compiler.
+race:
+	for module in $(MODULES); do (cd $$module && CGO_ENABLED=1 go test -race -timeout 30m ./...) || exit; done
+
 lint:
 	for module in $(MODULES); do (cd $$module && golangci-lint run && go vet -tags e2e ./...) || exit; done
 	GOOS=darwin GOARCH=arm64 go vet ./...
@@ -59,8 +67,9 @@ e2e: e2e-lab
 	go test -tags e2e -count=1 -timeout 60m -v -short ./e2e
 
 e2e-full: e2e-lab
+	@$(MAKE) --no-print-directory dist PLATFORMS=linux/$(ARCH)
 	go test -tags e2e -count=1 -p 1 ./internal/installer/job ./internal/installer/build
-	go test -tags e2e -count=1 -timeout 180m -v ./e2e
+	go test -tags e2e -count=1 -timeout 240m -v ./e2e
 
 e2e-upstream: lab
 	bin/slipway-lab prepare --addons
@@ -73,7 +82,8 @@ e2e-lab: lab
 	cd lab && go test -tags e2e -count=1 -timeout 15m -v ./cmd/slipway-lab
 
 bench: lab
-	go run ./e2e/bench $(BENCH)
+	scripts/lab-deps --bench
+	PATH="$(CURDIR)/bin/peers/usr/sbin:$$PATH" go run ./e2e/bench $(BENCH)
 
 demo:
 	@scripts/demo

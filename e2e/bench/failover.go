@@ -1,8 +1,9 @@
+//go:build linux
+
 package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,9 +11,8 @@ import (
 	"slipway.dev/slipway/e2e/labctl"
 )
 
-// failover times the gap between the holder's power cut and the API's next answer at the address.
-func failover() (bool, error) {
-	const rounds, target = 7, 8 * time.Second
+func failover(v *verdict) error {
+	const rounds = 7
 	var gaps sample
 	err := onCluster(func(l *labctl.Lab) error {
 		for range rounds {
@@ -23,18 +23,18 @@ func failover() (bool, error) {
 		return nil
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	gaps.print("power cut to answer")
-	fmt.Printf("  the target is under %s in every run\n", target)
-	return slices.Max(gaps) < target, nil
+	gaps.print("the gap", "s")
+	v.atMost("the longest, in seconds,", slices.Max(gaps), 8)
+	return nil
 }
 
 func cutHolder(l *labctl.Lab, gaps *sample) error {
 	const patience = 3 * time.Minute
 	var holders []string
 	err := labctl.Until(patience, func() error {
-		holders = l.Holders(labctl.APIAddress, "cp1", "cp2", "cp3")
+		holders = l.Holders(labctl.APIAddress, controlPlanes...)
 		if status := l.Slipway("status").Stdout; !strings.Contains(status, "is healthy") || len(holders) != 1 {
 			return errors.New(status)
 		}
