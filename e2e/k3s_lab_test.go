@@ -82,9 +82,10 @@ func (l lab) k3sFootprint(hosts ...string) map[string][]string {
 	return all
 }
 
-// watchCommands collects the hosts' command lines until its result is called.
+// watchCommands collects the hosts' command lines until its result is called. The host "" is the whole machine.
 func (l lab) watchCommands(hosts ...string) func() string {
 	pids, seen, done := l.state().PIDs, map[string]bool{}, make(chan struct{})
+	pids[""] = os.Getpid()
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
 		for {

@@ -3,10 +3,6 @@
 package e2e
 
 import (
-	"encoding/base64"
-	"io/fs"
-	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -56,30 +52,9 @@ func proxyCarriedOnlyTheOutside(l lab) {
 // keepsSecrets searches what Slipway has said, and all files under the folders, for the lab's passwords and the others.
 func (l lab) keepsSecrets(said string, folders []string, secrets ...string) {
 	l.t.Helper()
-	proxy, err := url.Parse(l.read(proxyURL))
-	l.check(err)
-	password, _ := proxy.User.Password()
-	secrets = append(secrets, password, l.read(privatePassword), l.read(bgpPassword))
-
-	texts := map[string]string{"the output": said}
-	for _, folder := range folders {
-		l.check(fs.WalkDir(os.DirFS(l.Dir), folder, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				texts[path] = l.read(path)
-			}
-			return err
-		}))
-	}
-	encode := func(s string) string { return base64.RawStdEncoding.EncodeToString([]byte(s)) }
-	for where, text := range texts {
-		for _, secret := range secrets {
-			for _, form := range []string{secret, encode(secret), encode("lab:" + secret)} {
-				if at := strings.Index(text, form); at >= 0 {
-					l.t.Errorf("%s has a secret, after:\n%s", where, text[max(0, at-200):at])
-				}
-			}
-		}
-	}
+	texts := l.filesIn(folders...)
+	texts["the output"] = said
+	l.hasNone(texts, append(secrets, l.labPasswords()...)...)
 }
 
 // TestPrivateMirror takes every image from one project of a registry that wants a login.

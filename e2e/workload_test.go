@@ -63,12 +63,14 @@ func (l lab) clusterUID() string {
 	return l.kubectl("get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")
 }
 
+// localKubectl is for a control plane's own API server.
+const localKubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /dev/null --server https://127.0.0.1:6443 --tls-server-name kubernetes "
+
 // sameClusterOn asks each control plane's own API server.
 func (l lab) sameClusterOn(hosts []string, uid string) {
 	l.t.Helper()
 	for _, host := range hosts {
-		got := l.sh(host, "kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /dev/null --server https://127.0.0.1:6443 --tls-server-name kubernetes "+
-			"get namespace kube-system -o jsonpath={.metadata.uid}")
+		got := l.sh(host, localKubectl+"get namespace kube-system -o jsonpath={.metadata.uid}")
 		l.equal("the cluster on "+host, got, uid)
 	}
 }
