@@ -26,13 +26,13 @@ import (
 func TestBootServiceUnderAbuse(t *testing.T) {
 	const machines, memory = 20, 150e6
 	check := lab{t: t}.check
-	site, err := bootsim.NewSite(machines)
+	site, err := bootsim.NewSite(machines + 1)
 	check(err)
 	defer site.Close()
 	service, err := site.Serve("../bin")
 	check(err)
 	defer service.Stop()
-	storm, err := site.NewStorm()
+	storm, err := site.NewStorm(machines)
 	check(err)
 	defer storm.Close()
 
@@ -41,10 +41,14 @@ func TestBootServiceUnderAbuse(t *testing.T) {
 	defer a.loops.Wait()
 	defer stop()
 	a.holdConnections()
-	a.flood()
+	a.flood(bootsim.MAC(machines))
 	time.Sleep(15 * time.Second) // for any leak to show
+	before := a.packets.Load()
 	took, err := storm.Run(ctx)
 	check(err)
+	if a.packets.Load() < before+1000 {
+		t.Fatal("the flood had stopped")
+	}
 	stop()
 	a.loops.Wait()
 
@@ -54,8 +58,8 @@ func TestBootServiceUnderAbuse(t *testing.T) {
 	check(err)
 	t.Logf("%d machines booted in %s, beside %d packets and %d connections. The service took %.0f MB, and printed %d kB.",
 		machines, took.Round(time.Second), a.packets.Load(), a.connections.Load(), float64(peak)/1e6, len(said)/1000)
-	if peak > memory || strings.Count(string(said), "wants to netboot") > 1000 || a.packets.Load() < 10_000 {
-		t.Error("the service's memory or output is not bounded, or there was no flood")
+	if peak > memory || strings.Count(string(said), "wants to netboot") > 1000 {
+		t.Error("the service's memory or output is not bounded")
 	}
 }
 
@@ -76,8 +80,11 @@ func garbage(start []byte) []byte {
 	return packet
 }
 
-func (a *abuser) flood() {
-	const most = 5_000_000
+// flood also poses as a machine of the file, behind relays that don't exist.
+func (a *abuser) flood(stolen mac.Addr) {
+	const most = 100_000_000
+	posing, err := bootsim.Discover(stolen, false)
+	lab{t: a.t}.check(err)
 	discover, err := bootsim.Discover(mac.Addr{2, 1}, false)
 	lab{t: a.t}.check(err)
 	stranger, read := discover.ToBytes(), bootsim.ReadRequest(bootsim.MAC(0).Dashed()+"/initrd.img")
@@ -91,6 +98,10 @@ func (a *abuser) flood() {
 			const lastOfMAC = 33
 			copy(stranger[lastOfMAC-2:lastOfMAC+1], garbage(nil))
 			return stranger
+		}},
+		{67, func() []byte {
+			posing.GatewayIPAddr = bootsim.Address(1000 + rand.IntN(50)).AsSlice()
+			return posing.ToBytes()
 		}},
 		{69, func() []byte { return garbage(read) }},
 		{69, func() []byte { return read }}, // and never an acknowledgement

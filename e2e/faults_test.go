@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,13 +35,13 @@ var faults = []fault{
 		return func() { l.ok(l.Control("power", host, "on")) }
 	}},
 	{"a dropped connection", func(l lab, _ *background, host string) func() {
-		l.sh(host, "pkill -KILL -x sshd-session || true")
+		l.sh(host, "pkill -KILL -x sshd-session")
 		return func() {}
 	}},
 	{"a full disk", func(l lab, _ *background, host string) func() {
 		// The loop takes what is freed meanwhile.
-		l.sh(host, `fallocate -l 1T /var/filler 2>/dev/null; systemd-run --quiet --unit filler timeout 120 sh -c 'while :; do cat /dev/zero >>/var/filler; sleep 0.2; done 2>/dev/null'`)
-		l.equal("the free space", l.sh(host, "df --output=avail -BM /var | tail -1 | tr -d ' ' | sed 's/^1M/0M/'"), "0M")
+		const fill = "cat /dev/zero 2>&1 >>/var/filler"
+		l.contains(l.sh(host, "fallocate -l 1T /var/filler; systemd-run --unit filler timeout 120 sh -c 'while :; do "+fill+"; sleep 0.2; done >/dev/null'; ! "+fill), "No space left")
 		return func() { l.sh(host, "systemctl stop filler; rm /var/filler") }
 	}},
 	{"a partition", func(l lab, _ *background, host string) func() {
@@ -114,6 +114,7 @@ func (o *ordeal) shrink(l lab) []string {
 func (o *ordeal) survive(l lab, f fault, command []string) {
 	// A fault outlasts every keep-alive. A run that still waits a while after it is interrupted, as a user would.
 	const outage = 35 * time.Second
+	before := len(o.written)
 	stopWriting := o.write(l)
 	defer stopWriting()
 	run := l.start(append(command, "--yes", "-o", "json")...)
@@ -125,7 +126,9 @@ func (o *ordeal) survive(l lab, f fault, command []string) {
 	}
 	delay := time.Duration(o.random.Int64N(int64(300 * time.Millisecond)))
 	run.reaches(moment{string(step.ID), plan.Started})
-	time.Sleep(delay)
+	if run.endsWithin(delay) {
+		l.t.Fatalf("the run ended within %s of %s, before the fault; take another seed:\n%s", delay, step.ID, &run.stderr)
+	}
 	heal := f.strike(l, run, host)
 	run.endsWithin(outage)
 	heal()
@@ -136,16 +139,21 @@ func (o *ordeal) survive(l lab, f fault, command []string) {
 	l.t.Logf("%s, on %s, %s into %s; the run ended with status %d", f.name, host, delay.Round(time.Millisecond), step.ID, run.cmd.ProcessState.ExitCode())
 
 	o.converge(l, command)
-	stopWriting()
+	if stopWriting(); len(o.written) == before {
+		l.t.Fatal("no write was acknowledged")
+	}
 	o.check(l)
 }
 
-// chooseStep takes any of the first plan's.
+// chooseStep takes any of the first plan's, but for those at its very end, which a fault would miss.
 func (o *ordeal) chooseStep(run *background) plan.Step {
 	var p plan.Plan
 	run.until("its plan", func() bool {
 		first, _, whole := strings.Cut(run.stdout.String(), "\n")
 		return whole && json.Unmarshal([]byte(first), &p) == nil
+	})
+	p.Steps = slices.DeleteFunc(p.Steps, func(s plan.Step) bool {
+		return strings.HasSuffix(string(s.ID), "/joined") || s.Impact == plan.Destroys && strings.HasSuffix(string(s.ID), "/node")
 	})
 	if len(p.Steps) == 0 {
 		run.t.Fatalf("there is no step to strike:\n%s", &run.stderr)
@@ -162,6 +170,8 @@ func (b *background) endsWithin(limit time.Duration) bool {
 	}
 }
 
+var tooEarly = regexp.MustCompile(`nothing was changed|apply again when|the lock is free within a minute`)
+
 // converge may be refused while a healed host is on its way back, but no step may fail.
 func (o *ordeal) converge(l lab, command []string) {
 	for end := time.Now().Add(2 * patience); ; time.Sleep(3 * time.Second) {
@@ -172,7 +182,7 @@ func (o *ordeal) converge(l lab, command []string) {
 			return
 		case strings.Contains(r.Stderr, "slipway apply does all that is left"), strings.Contains(r.Stderr, "If an earlier run removed it"):
 			command = []string{"apply"}
-		case time.Now().After(end), !strings.Contains(r.Stderr, "nothing was changed") && !strings.Contains(r.Stderr, "apply again when"):
+		case time.Now().After(end), !tooEarly.MatchString(r.Stderr):
 			l.t.Fatal(r.Err())
 		default:
 			l.t.Log("too early: ", r.Stderr)
@@ -213,7 +223,5 @@ func (o *ordeal) check(l lab) {
 	stored := strings.Fields(l.kubectl("get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}"))
 	lost := slices.DeleteFunc(slices.Clone(o.written), func(name string) bool { return slices.Contains(stored, name) })
 	l.t.Logf("so far, %d of %d writes were acknowledged, and %d of those lost", len(o.written), o.tried, len(lost))
-	if len(lost) > 0 || len(o.written) == 0 {
-		l.check(errors.New("lost, or none was made: " + strings.Join(lost, " ")))
-	}
+	l.equal("the lost writes", strings.Join(lost, " "), "")
 }

@@ -21,7 +21,7 @@ func TestPackage(t *testing.T) {
 	l := up(t, "--control-planes", "1", "--workers", "2", "--metal", "w1")
 	l.check(err)
 	l.unlist("w2")
-	l.edit("boot: {address: 10.77.0.1}", "boot: {address: 10.77.0.22}")
+	l.edit("boot: {address: 10.77.0.1}", "boot: {address: 10.77.0.22}", "key: id_ed25519", "key: ~/id_ed25519")
 	const home = "/var/lib/slipway-serve"
 	send := func(to string, files ...string) {
 		l.ok(l.Exec(append(append([]string{"scp", "-F", "none", "-i", "id_ed25519", "-o", "UserKnownHostsFile=known_hosts"}, files...), "root@10.77.0.22:"+to)...))
@@ -40,7 +40,8 @@ func TestPackage(t *testing.T) {
 		l.contains(l.sh("w2", "bash -c '. /usr/share/bash-completion/completions/slipway; complete -p slipway'"), "__start_slipway")
 	})
 	l.stage("its unit boots a server with its installer, for a cluster", func(l lab) {
-		send(home, "cluster.yaml", "id_ed25519", "known_hosts", "bmc_password")
+		send(home, "cluster.yaml", "known_hosts", "bmc_password")
+		send("/root", "id_ed25519")
 		l.sh("w2", "systemctl enable --now slipway-serve")
 		l.eventually(func() error { return l.Shell("w2", "journalctl -u slipway-serve | grep Serving").Err() })
 		l.write("kubeconfig", l.sh("w2", "export HOME=/root; cd "+home+" && slipway apply --yes >&2 && slipway kubeconfig"))

@@ -25,11 +25,11 @@ const (
 
 // keaConfig spares Kea raw sockets, its log, and every look-up but that by MAC address.
 const keaConfig = `{"Dhcp4": {
-	"interfaces-config": {"interfaces": [%q], "dhcp-socket-type": "udp"},
-	"lease-database": {"type": "memfile", "name": %q},
+	"interfaces-config": {"interfaces": [%[1]q], "dhcp-socket-type": "udp"},
+	"lease-database": {"type": "memfile", "name": "%[3]s", "persist": %[4]t},
 	"host-reservation-identifiers": ["hw-address"],
 	"loggers": [{"name": "kea-dhcp4", "severity": "ERROR"}],
-	"subnet4": [{"id": 1, "subnet": "10.78.0.0/16", "reservations": [%s]}]
+	"subnet4": [{"id": 1, "subnet": "10.78.0.0/16", "reservations": [%[2]s]}]
 }}`
 
 // peer is a server, and how to start it.
@@ -50,13 +50,20 @@ func dhcpServers(site *bootsim.Site) ([]peer, error) {
 			return site.Server.Serve(site.Command(argv...), 67)
 		}
 	}
+	serveKea := func(config string) func() (*segment.Daemon, error) {
+		return serve("env", "KEA_PIDFILE_DIR="+site.Dir, "KEA_LOCKFILE_DIR="+site.Dir, "kea-dhcp4", "-c", config)
+	}
+	writeKea := func(config string, persist bool) error {
+		return os.WriteFile(site.Path(config), fmt.Appendf(nil, keaConfig, segment.Interface, strings.Join(kea, ","), site.Path("leases"), persist), 0o644)
+	}
 	return []peer{
 			{"Slipway", func() (*segment.Daemon, error) { return site.Serve(bin) }},
-			{"Kea", serve("env", "KEA_PIDFILE_DIR="+site.Dir, "KEA_LOCKFILE_DIR="+site.Dir, "kea-dhcp4", "-c", "kea.json")},
+			{"Kea", serveKea("kea.json")},
+			{"Kea with no lease file", serveKea("forgetful.json")},
 			{"dnsmasq", serve(append(dnsmasq, "--no-ping", "--quiet-dhcp", "--dhcp-authoritative", "--dhcp-lease-max=20000", "--dhcp-leasefile="+site.Path("leases"),
 				"--dhcp-range=10.78.0.0,static,255.255.0.0,24h", "--dhcp-hostsfile="+site.Path("hosts"))...)},
 		}, errors.Join(
-			os.WriteFile(site.Path("kea.json"), fmt.Appendf(nil, keaConfig, segment.Interface, site.Path("leases"), strings.Join(kea, ",")), 0o644),
+			writeKea("kea.json", true), writeKea("forgetful.json", false),
 			os.WriteFile(site.Path("hosts"), []byte(strings.Join(hosts, "")), 0o644),
 		)
 }

@@ -29,7 +29,7 @@ func (s *sample) time(run func() error) error {
 func (s sample) median() float64 { return slices.Sorted(slices.Values(s))[len(s)/2] }
 
 func (s sample) print(what, unit string) {
-	fmt.Printf("  %-34s median %s %s  (%s to %s, %d runs)\n", what, short(s.median()), unit, short(slices.Min(s)), short(slices.Max(s)), len(s))
+	fmt.Printf("  %-40s median %s %s  (%s to %s, %d runs)\n", what, short(s.median()), unit, short(slices.Min(s)), short(slices.Max(s)), len(s))
 }
 
 func short(n float64) string {

@@ -35,7 +35,7 @@ func oneStorm(machines int, c *cost) error {
 		return err
 	}
 	defer d.Stop()
-	s, err := site.NewStorm()
+	s, err := site.NewStorm(machines)
 	if err != nil {
 		return err
 	}

@@ -24,19 +24,21 @@ import (
 
 // Storm is machines that an apply wants to inspect. They have no BMC, so the service waits for a hand on their buttons.
 type Storm struct {
-	site    *Site
-	cluster *spec.Cluster
-	dhcp    *dhcpClient
+	site     *Site
+	cluster  *spec.Cluster
+	machines []spec.Machine
+	dhcp     *dhcpClient
 }
 
-// NewStorm puts the site's machines on its network.
-func (s *Site) NewStorm() (_ *Storm, err error) {
+// NewStorm puts the first so many of the site's machines on its network.
+func (s *Site) NewStorm(machines int) (_ *Storm, err error) {
 	storm := &Storm{site: s}
 	if storm.cluster, err = spec.Load(s.Path("cluster.yaml")); err != nil {
 		return nil, err
 	}
+	storm.machines = storm.cluster.Machines[:machines]
 	var addresses []netip.Addr
-	for n := range storm.cluster.Machines {
+	for n := range machines {
 		addresses = append(addresses, Address(n))
 	}
 	if err := s.Client.Add(addresses...); err != nil {
@@ -52,9 +54,9 @@ func (s *Storm) Close() { _ = s.dhcp.conn.Close() }
 // Run switches all machines on at one moment. It gives the time until the service has the hardware of the last.
 func (s *Storm) Run(ctx context.Context) (time.Duration, error) {
 	var awaited, done sync.WaitGroup
-	awaited.Add(len(s.cluster.Machines))
-	failures := make([]error, len(s.cluster.Machines))
-	for n, m := range s.cluster.Machines {
+	awaited.Add(len(s.machines))
+	failures := make([]error, len(s.machines))
+	for n, m := range s.machines {
 		ctx, stop := context.WithCancelCause(ctx)
 		b := button{press: sync.OnceFunc(awaited.Done)}
 		done.Go(func() {

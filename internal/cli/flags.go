@@ -35,7 +35,7 @@ func outputFlag(cmd *cobra.Command, env *cluster.Env) {
 }
 
 func hostKeyFlag(cmd *cobra.Command, env *cluster.Env) {
-	cmd.Flags().BoolVar(&env.AcceptHostKeys, "accept-host-keys", false, "trust the SSH host keys of machines that have none on record")
+	cmd.Flags().BoolVar(&env.AcceptHostKeys, "accept-host-keys", false, "trust SSH host keys and BMC certificates where none is on record")
 }
 
 // planFlags are those of the commands that make a plan.

@@ -56,7 +56,7 @@ type BootPorts struct {
 // Installer says where the installer comes from. Give at most one of source, packages and url.
 type Installer struct {
 	// Whose kernel and iPXE to build it from: this system's, or Debian's stable release.
-	// Default: system if it has both and downloads.mirror is not set, or else debian.
+	// Default: the installer of a release; without one, system if it has both and downloads.mirror is not set, or else debian.
 	Source InstallerSource `json:"source,omitempty"`
 	// Packages (.deb or .rpm) of a kernel, iPXE and any firmware, to build it from.
 	Packages []Download `json:"packages,omitempty"`

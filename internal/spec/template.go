@@ -16,7 +16,7 @@ kubernetes:
   version: %q
 
 # A free address on the control planes' network. Slipway keeps it on one that is alive.
-# With a single control plane, you can leave this out.
+# With a single control plane, you can leave this out, but then no second can ever join.
 endpoint:
   address: 192.0.2.100
 

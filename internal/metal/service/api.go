@@ -1,10 +1,12 @@
 package service
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,6 +22,8 @@ const (
 	maxBody, largeAtOnce = 1 << 20, 4
 	// smallBody is for all others, who could fill the memory with bodies that they never finish.
 	smallBody = 32 << 10
+	// maxValues bounds what a poll decodes to: two bytes of JSON can stand for a disk, which takes two hundred.
+	maxValues = 20_000
 )
 
 func (s *Service) installerRoutes() http.Handler {
@@ -77,10 +81,17 @@ func (s *Service) readBody(w http.ResponseWriter, r *http.Request, into any) err
 	if sender != nil {
 		defer s.locked(func() { sender.sending-- })
 	}
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(into)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over && tooLarge != nil {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	switch _, over := errors.AsType[*http.MaxBytesError](err); {
+	case over && tooLarge != nil:
 		return tooLarge
-	} else if err != nil {
+	case err != nil:
+	case r.URL.Path == wire.PollPath && bytes.Count(body, []byte(",")) > maxValues:
+		err = errors.New("it lists more hardware than any machine has")
+	default:
+		err = json.Unmarshal(body, into)
+	}
+	if err != nil {
 		return &refusal{http.StatusBadRequest, err.Error()}
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"slipway.dev/slipway/internal/mac"
 	"slipway.dev/slipway/internal/netboot/dhcp"
 	"slipway.dev/slipway/internal/plan"
@@ -25,7 +27,7 @@ func (s *Service) answerDHCP(c dhcp.Client) dhcp.Answer {
 		m = s.meetStranger(c)
 	}
 	target := s.boots(m)
-	if target == ignored || m.Boot.Mode == spec.BootISO {
+	if target == ignored || m.Boot.Mode == spec.BootISO || !m.mayAsk() {
 		return dhcp.Answer{}
 	}
 	var answer dhcp.Answer
@@ -52,6 +54,16 @@ func (s *Service) answerDHCP(c dhcp.Client) dhcp.Answer {
 		s.sight(m, offered)
 	}
 	return answer
+}
+
+// mayAsk bounds the answers to one MAC address. Those to a made-up relay wait for ARP in the socket's
+// buffer, and a full buffer would hold up all others.
+func (m *machine) mayAsk() bool {
+	const perSecond, burst = 10, 30
+	if m.asks == nil {
+		m.asks = rate.NewLimiter(perSecond, burst)
+	}
+	return m.asks.Allow()
 }
 
 func lease(m spec.Machine) *dhcp.Lease {
@@ -102,8 +114,8 @@ func (s *Service) meetStranger(c dhcp.Client) *machine {
 		s.strangers[i] = met
 	} else {
 		s.strangers = append(s.strangers[max(0, len(s.strangers)+1-maxStrangers):], met)
-		if s.discovery == nil && s.gossip.Allow() {
-			s.say("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
+		if s.discovery == nil {
+			s.sayOfStranger("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
 		}
 	}
 	if s.discovery == nil || s.otherPorts[c.MAC] {

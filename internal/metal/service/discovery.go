@@ -34,11 +34,11 @@ func (s *Service) adopt(c dhcp.Client) *machine {
 		return nil
 	}
 	if s.local.installers[spec.Arch(c.Arch)] == nil {
-		s.say("%s wants to netboot, but there is no installer for its architecture %q; see --arch", c.MAC, c.Arch)
+		s.sayOfStranger("%s wants to netboot, but there is no installer for its architecture %q; see --arch", c.MAC, c.Arch)
 		return nil
 	}
 	if d.adopted == MaxStrangers || !d.proxy() && d.adopted == len(d.Addresses) {
-		s.say("%s wants to netboot, but no address is left for it", c.MAC)
+		s.sayOfStranger("%s wants to netboot, but no address is left for it", c.MAC)
 		return nil
 	}
 	m := &machine{stranger: true, site: s.local, state: &state{}}

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"slipway.dev/slipway/internal/bmc"
 	"slipway.dev/slipway/internal/installer/wire"
 	"slipway.dev/slipway/internal/mac"
@@ -49,6 +51,7 @@ type state struct {
 
 	watch   *watch // the request that is working on it
 	session *session
+	asks    *rate.Limiter
 	// sending counts its requests whose bodies are on their way.
 	sending int
 	// intent is that of its latest install, which may have ended.

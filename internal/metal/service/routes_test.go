@@ -257,10 +257,10 @@ func TestOnlyAnInstallerInTouchMaySendMuch(t *testing.T) {
 	s := offline(t, spec.BootDHCP, service.Options{})
 	small := wire.Poll{MAC: s.cluster.Machines[0].MAC}
 	large := small
-	large.Hardware = &wire.Hardware{Disks: make([]wire.Disk, 2000)}
+	large.Hardware = &wire.Hardware{Disks: make([]wire.Disk, 1000)}
 	s.equal(s.poll("192.0.2.11", large).Code, http.StatusGone)
 	s.equal(s.poll("192.0.2.11", small).Code, http.StatusOK)
 	s.equal(s.poll("192.0.2.11", large).Code, http.StatusOK)
-	large.Hardware.Disks = make([]wire.Disk, 200_000)
+	large.Hardware.Disks = make([]wire.Disk, 8000)
 	s.equal(s.poll("192.0.2.11", large).Code, http.StatusBadRequest)
 }

@@ -84,6 +84,12 @@ func (s *Service) say(format string, args ...any) {
 	}
 }
 
+func (s *Service) sayOfStranger(format string, args ...any) {
+	if s.gossip.Allow() {
+		s.say(format, args...)
+	}
+}
+
 // fileLine takes a line from syslog. The installer starts each with its MAC address; iPXE is known by its IP address.
 func (s *Service) fileLine(from netip.Addr, text string) {
 	s.mu.Lock()

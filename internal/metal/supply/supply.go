@@ -71,8 +71,8 @@ func (s Supply) receive(ctx context.Context, arch spec.Arch) error {
 	return nil
 }
 
-// Installer gives the installer. One that holds another slipway-node is built again from the same
-// packages, so a newer Slipway brings no new kernel by itself.
+// Installer gives the installer. One that was built here around another slipway-node is built again from
+// the same packages, so that it keeps its kernel.
 func (s Supply) Installer(ctx context.Context, arch spec.Arch, r control.Reporter) (*build.Installer, error) {
 	switch url := s.Choice.URL; {
 	case s.Cache.Bundle != nil:

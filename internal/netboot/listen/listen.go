@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// receiveBuffer holds the requests of racks that are switched on together. The system may grant less.
-const receiveBuffer = 4 << 20
+// buffer holds the requests of racks that are switched on together, or the replies that wait for ARP. The system may grant less.
+const buffer = 4 << 20
 
 // UDP listens at addr. What names the service in errors.
 func UDP(what string, addr netip.AddrPort) (*net.UDPConn, error) {
@@ -59,7 +59,7 @@ func udp(what string, addr netip.AddrPort, config net.ListenConfig) (*net.UDPCon
 		return nil, explain(err, what, "udp", addr)
 	}
 	conn := c.(*net.UDPConn)
-	_ = conn.SetReadBuffer(receiveBuffer) // the default works too
+	_, _ = conn.SetReadBuffer(buffer), conn.SetWriteBuffer(buffer) // the defaults work too
 	return conn, nil
 }
 
