@@ -1,6 +1,7 @@
 package op
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,7 +43,8 @@ func Handle[Q Query[R], R any](s *Server, do func(context.Context, Q) (R, error)
 			return
 		}
 		if r, ok := any(&q).(receiver); ok {
-			r.setPayload(io.MultiReader(head.Buffered(), req.Body))
+			// Each read of a body is a round trip to the connection's goroutine.
+			r.setPayload(io.MultiReader(head.Buffered(), bufio.NewReaderSize(req.Body, 1<<20)))
 		}
 
 		send := frameWriter(w)

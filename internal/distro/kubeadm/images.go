@@ -76,6 +76,9 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 		names = append(names, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 	}
 
+	if !n.joined { // its disk has no pod's work to hold up
+		defer writeBehind(ctx, n)()
+	}
 	done := make(chan string, len(names))
 	g, ctx := errgroup.WithContext(ctx)
 	for _, name := range names {
@@ -98,6 +101,19 @@ func (p *planner) pullImages(ctx context.Context, r plan.Reporter, n *node) erro
 		left = slices.DeleteFunc(left, func(s string) bool { return s == name })
 	}
 	return g.Wait()
+}
+
+// writeBehind keeps the disk writing while the processor unpacks images. Or all would wait for the disk
+// afterwards, when the first container is removed.
+func writeBehind(ctx context.Context, n *node) (stop func()) {
+	ctx, stop = context.WithCancel(op.WithLog(ctx, func(string) {}))
+	go func() {
+		flush := op.Run{Argv: []string{"sync", "--file-system", "/var/lib/containerd"}, Abandon: true, Quiet: true}
+		for ctx.Err() == nil && op.Tell(ctx, n.Link, flush) == nil {
+			time.Sleep(time.Second)
+		}
+	}()
+	return stop
 }
 
 // pullFailure explains a refusal, which containerd reports as a lack of credentials even if it sent some.

@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"slipway.dev/slipway/internal/node/firewall"
 	"slipway.dev/slipway/internal/node/ledger"
 	"slipway.dev/slipway/internal/node/proxmox"
@@ -35,6 +37,10 @@ func Serve(in io.ReadCloser, out io.Writer) error {
 	// The login's folder may be on a network mount that root can't read.
 	if err := os.Chdir("/"); err != nil {
 		return err
+	}
+	if pipe, ok := in.(*os.File); ok {
+		// With the usual 64 KiB, sshd and we take turns for every other packet of an upload.
+		_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 1<<20)
 	}
 	a := &agent{ledger: ledger.New(op.StateDir), lock: &lock{path: "/run/slipway.lock"}}
 	a.settings, a.firewall = settings.Machine{Root: "/", Ledger: a.ledger}, firewall.Machine{Root: "/", Ledger: a.ledger}

@@ -32,10 +32,15 @@ func Stage(path string, content io.Reader, mode fs.FileMode) (err error) {
 			_ = os.Remove(temp)
 		}
 	}()
-	if _, err := io.Copy(f, content); err != nil {
-		return err
+	const stride = 4 << 20
+	for at := int64(0); ; at += stride {
+		if _, err := io.CopyN(f, content, stride); err == io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+			return errors.Join(f.Chmod(mode), f.Sync())
+		} else if err != nil {
+			return err
+		}
+		startWriting(f, at, stride) // while the next are on their way
 	}
-	return errors.Join(f.Chmod(mode), f.Sync())
 }
 
 // Commit puts a staged file in its place.
