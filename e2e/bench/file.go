@@ -19,7 +19,7 @@ func file(v *verdict) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	path, out := filepath.Join(dir, "cluster.yaml"), filepath.Join(dir, "out")
 	for _, args := range [][]string{{"validate"}, {"render", "--out", out}} {
 		costs := map[int]*cost{few: {}, many: {}}

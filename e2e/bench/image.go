@@ -41,7 +41,7 @@ func image(v *verdict) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	program, err := filepath.Abs(filepath.Join(bin, "slipway"))
 	if err := errors.Join(err, run("sh", "-c", makeImage, "image", dir, program), run("truncate", "-s", "2G", in("device"))); err != nil {
