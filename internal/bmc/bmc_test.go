@@ -96,7 +96,8 @@ func TestURLs(t *testing.T) {
 		"", "none", "ipmi://bmc", "ipmi://[2001:db8::1]:6230/?boot=bios", "redfish://bmc:8443/redfish/v1/Systems/1/",
 		"redfish+http://bmc", "wol://", "wol://192.0.2.255:7", "wol://:7",
 	} {
-		must(t, CheckURL(url))
+		_, err := parseURL(url)
+		must(t, err)
 	}
 	for url, want := range map[string]string{
 		"192.0.2.1":                          "must be ipmi://",
@@ -113,7 +114,8 @@ func TestURLs(t *testing.T) {
 		"redfish://a:" + password + "/@bmc":  "bmc.password",
 		"wol://52-54-00-12-34-56":            "IPv4 broadcast",
 	} {
-		wantError(t, CheckURL(url), nil, want)
+		_, err := parseURL(url)
+		wantError(t, err, nil, want)
 	}
 }
 

@@ -25,12 +25,6 @@ type location struct {
 	wolPort   uint16
 }
 
-// CheckURL says what is wrong with a Config.URL, if anything. It contacts nothing.
-func CheckURL(raw string) error {
-	_, err := parseURL(raw)
-	return err
-}
-
 // parseURL never repeats raw in an error, as it may hold a password.
 func parseURL(raw string) (location, error) {
 	if raw == "" || raw == "none" {

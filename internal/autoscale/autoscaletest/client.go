@@ -85,9 +85,6 @@ func (c *Client) send(ctx context.Context, method string, request message) error
 // Refresh starts each loop.
 func (c *Client) Refresh(ctx context.Context) error { return c.send(ctx, "Refresh", nil) }
 
-// Cleanup is sent as the autoscaler ends.
-func (c *Client) Cleanup(ctx context.Context) error { return c.send(ctx, "Cleanup", nil) }
-
 // Group is a node group.
 type Group struct {
 	ID       string
@@ -232,37 +229,8 @@ func (c *Client) GetOptions(ctx context.Context, group string, defaults Options)
 	}, err
 }
 
-// GPULabel is the label that Nodes with a GPU have.
-func (c *Client) GPULabel(ctx context.Context) (string, error) {
-	reply, err := c.call(ctx, "GPULabel", nil)
-	return string(reply.at(1)), err
-}
-
-// GPUTypes are that label's values, in no order.
-func (c *Client) GPUTypes(ctx context.Context) (types []string, err error) {
-	reply, err := c.call(ctx, "GetAvailableGPUTypes", nil)
-	for _, entry := range reply.list(1) {
-		types = append(types, string(entry.at(1)))
-	}
-	return types, err
-}
-
 // NodePrice asks what a Node costs.
 func (c *Client) NodePrice(ctx context.Context, n *corev1.Node) (float64, error) {
 	reply, err := c.call(ctx, "PricingNodePrice", message{}.bytes(1, nodeMessage(n)))
-	return reply.doubleAt(1), err
-}
-
-// PodPrice asks what a pod costs.
-func (c *Client) PodPrice(ctx context.Context, p *corev1.Pod) (float64, error) {
-	data, err := p.Marshal()
-	if err != nil {
-		return 0, err
-	}
-	request := message{}.bytes(4, data)
-	if c.old {
-		request = message{}.bytes(1, data)
-	}
-	reply, err := c.call(ctx, "PricingPodPrice", request)
 	return reply.doubleAt(1), err
 }

@@ -54,11 +54,6 @@ type Options struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Run is Options.Run with the defaults.
-func Run(ctx context.Context, p wire.Params, m Machine, log func(string)) error {
-	return Options{}.Run(ctx, p, m, log)
-}
-
 // Run follows the service's orders, however long it is away. It returns nil when the machine has
 // left, and an error if it can't leave or ctx ends. Calls of log never overlap.
 func (o Options) Run(ctx context.Context, p wire.Params, m Machine, log func(string)) error {

@@ -89,7 +89,7 @@ func TestOnlyThePinnedAuthorityIsTrusted(t *testing.T) {
 }
 
 func TestABadPinIsRefused(t *testing.T) {
-	if err := Run(t.Context(), wire.Params{CA: "ab12"}, nil, nil); err == nil || !strings.Contains(err.Error(), "slipway.ca") {
+	if err := new(Options).Run(t.Context(), wire.Params{CA: "ab12"}, nil, nil); err == nil || !strings.Contains(err.Error(), "slipway.ca") {
 		t.Errorf("got %v", err)
 	}
 }
