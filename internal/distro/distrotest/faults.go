@@ -3,7 +3,6 @@ package distrotest
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (d Faults) Endure(t *testing.T, runs uint64) {
 		t.Errorf("not every fault has struck every job: %v", struck)
 	}
 	var total int
-	for n := range maps.Values(struck) {
+	for _, n := range struck {
 		total += n
 	}
 	t.Logf("%d faults in %d jobs", total, runs)

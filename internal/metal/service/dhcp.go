@@ -104,7 +104,7 @@ func (s *Service) loader(m *machine, c dhcp.Client) (string, error) {
 	return cmp.Or(m.Boot.IPXE, "undionly.kpxe"), nil
 }
 
-const maxStrangers = 256
+const keptStrangers = 256
 
 // meetStranger remembers a machine that is not in the file, as it may be one with a mistyped MAC address.
 // It returns nil unless discovery takes the machine on.
@@ -113,7 +113,7 @@ func (s *Service) meetStranger(c dhcp.Client) *machine {
 	if i := slices.IndexFunc(s.strangers, func(known Stranger) bool { return known.MAC == c.MAC }); i >= 0 {
 		s.strangers[i] = met
 	} else {
-		s.strangers = append(s.strangers[max(0, len(s.strangers)+1-maxStrangers):], met)
+		s.strangers = append(s.strangers[max(0, len(s.strangers)+1-keptStrangers):], met)
 		if s.discovery == nil {
 			s.sayOfStranger("%s wants to netboot, and gets no answer: no machine in the file boots with that MAC address", c.MAC)
 		}

@@ -15,15 +15,14 @@ const (
 	maxOfStrangers = 1024
 )
 
-// strangers stands for all of them in the count of connections.
-var strangers netip.Addr
-
 type peerLimit struct {
 	net.Listener
 	known func(netip.Addr) bool
 	mu    sync.Mutex
 	open  map[netip.Addr]int
 	sent  *atomic.Int64
+	// ofStrangers counts the open connections of all addresses that are not known.
+	ofStrangers atomic.Int64
 }
 
 // limitPerPeer also adds the bytes that its connections send to sent.
@@ -38,12 +37,12 @@ func (l *peerLimit) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		peer := peerOf(conn.RemoteAddr().String())
-		var strange int
+		var strange int64
 		if !l.known(peer) {
 			strange = 1
 		}
-		counted := &countedConn{Conn: conn, sent: l.sent, release: sync.OnceFunc(func() { l.add(peer, -1); l.add(strangers, -strange) })}
-		if own, shared := l.add(peer, 1), l.add(strangers, strange); own <= maxPerPeer && (strange == 0 || shared <= maxOfStrangers) {
+		counted := &countedConn{Conn: conn, sent: l.sent, release: sync.OnceFunc(func() { l.add(peer, -1); l.ofStrangers.Add(-strange) })}
+		if own, shared := l.add(peer, 1), l.ofStrangers.Add(strange); own <= maxPerPeer && (strange == 0 || shared <= maxOfStrangers) {
 			return counted, nil
 		}
 		_ = counted.Close()

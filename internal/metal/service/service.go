@@ -98,7 +98,7 @@ type pace struct {
 func newService(config SharedOptions) *Service {
 	s := &Service{
 		config: config, pace: pace{check: 100 * time.Millisecond, quiet: wire.PollTime + 10*time.Second, lost: 3 * time.Minute, again: 2 * time.Second},
-		gossip: rate.NewLimiter(1, maxStrangers), roster: newRoster(), opened: map[string]bool{}, sessions: map[string]*session{}, requests: map[*request]bool{},
+		gossip: rate.NewLimiter(1, keptStrangers), roster: newRoster(), opened: map[string]bool{}, sessions: map[string]*session{}, requests: map[*request]bool{},
 	}
 	s.life, s.cancel = context.WithCancelCause(context.Background())
 	s.stopped, s.stop = context.WithCancelCause(context.Background())

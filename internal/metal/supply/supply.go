@@ -64,8 +64,13 @@ func (s Supply) AtHand(ctx context.Context, arch spec.Arch) (*build.Installer, e
 
 // receive puts the release's installer in the cache, unless the user has chosen or built another.
 func (s Supply) receive(ctx context.Context, arch spec.Arch) error {
-	_, built := readOrigin(s.Dir(arch))
-	if node, err := artifact.NodeProgram(string(arch)); err == nil && !built && !s.chosen() && s.Cache.Bundle == nil {
+	if s.chosen() || s.Cache.Bundle != nil {
+		return nil
+	}
+	if _, built := readOrigin(s.Dir(arch)); built {
+		return nil
+	}
+	if node, err := artifact.NodeProgram(string(arch)); err == nil {
 		return build.Receive(ctx, artifact.ShippedInstaller(node, string(arch)), node.SHA256, s.Dir(arch))
 	}
 	return nil
